@@ -1,0 +1,3 @@
+"""flux: a terminal coding agent."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,1 @@
+"""The turn loop and the requests that it makes. Nothing here prints."""

@@ -1,0 +1,1 @@
+"""Slash commands. Handlers return data, and the front end formats it."""

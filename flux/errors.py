@@ -1,0 +1,31 @@
+"""Failures that are reported as a message, never as a traceback."""
+
+
+class FluxError(Exception):
+    """Something the user can fix. The message names the cause and the next step."""
+
+
+class ToolError(Exception):
+    """A tool call that cannot be carried out. The message goes back to the model."""
+
+
+class ProviderError(FluxError):
+    """A request that failed. `retry_after` is the wait in seconds that the server asked for."""
+
+    def __init__(self, message: str, *, retryable: bool = False, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retryable = retryable
+        self.retry_after = retry_after
+
+
+class ContextOverflow(ProviderError):
+    """The prompt did not fit. `limit` and `size` are in tokens, where the server named them."""
+
+    def __init__(self, message: str, *, limit: int | None = None, size: int | None = None) -> None:
+        super().__init__(message)
+        self.limit = limit
+        self.size = size
+
+
+class StaleThinking(ProviderError):
+    """The server refused thinking that was signed against another conversation."""

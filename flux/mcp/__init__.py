@@ -1,0 +1,1 @@
+"""A small synchronous client for the Model Context Protocol."""

@@ -1,0 +1,1 @@
+"""What flux knows about the folder that it works in."""

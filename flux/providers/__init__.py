@@ -1,0 +1,1 @@
+"""Model services: their catalog, their keys and their wire formats."""

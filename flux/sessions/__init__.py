@@ -1,0 +1,1 @@
+"""Conversations on disk: the log, finding it again, and bringing in other agents' history."""

@@ -1,0 +1,1 @@
+"""Cutting long command output down to what the model needs."""

@@ -1,0 +1,1 @@
+"""The front ends: the terminal REPL, piped lines and one headless turn."""
