@@ -173,7 +173,7 @@ def _read_project(path: Path, users_warming: str, warnings: list[str]) -> Json:
 
 
 def _flat(tables: Json) -> Json:
-    flat = {}
+    flat: Json = {}
     for name, value in tables.items():
         flat |= {f"{name}.{key}": item for key, item in value.items()} if isinstance(value, dict) else {name: value}
     return flat

@@ -70,6 +70,7 @@ class Question(Struct):
     syntax: Literal["text", "bash", "diff", "markdown"] = "text"
     explain: str = ""
     open: bool = False
+    secret: bool = False  # typed words are not shown
 
 
 class Answer(Struct):

@@ -1,0 +1,86 @@
+"""Lines of styled text: what commands return, and what every front end can print."""
+
+import os
+import unicodedata
+from collections.abc import Collection, Sequence
+from typing import Literal, TextIO
+
+from msgspec import Struct
+
+from flux.text import printable
+
+Style = Literal["", "dim", "bold", "accent", "good", "warning", "error", "match"]
+
+# Only the terminal's own palette is used, so that light and dark themes both work.
+_CODES = {"dim": "2", "bold": "1", "accent": "36", "good": "32", "warning": "33", "error": "31", "match": "7"}
+
+
+class Span(Struct):
+    text: str
+    style: Style = ""
+
+
+Line = str | Span | Sequence[str | Span]
+
+
+def spans(line: Line) -> list[Span]:
+    pieces = [line] if isinstance(line, (str, Span)) else line
+    return [Span(piece) if isinstance(piece, str) else piece for piece in pieces]
+
+
+def has_colour(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def render(line: Line, colour: bool) -> str:
+    """The line for a terminal. No control sequence in its text gets through."""
+    return "".join(
+        f"\x1b[{_CODES[span.style]}m{printable(span.text)}\x1b[0m" if colour and span.style else printable(span.text)
+        for span in spans(line)
+    )
+
+
+def width(text: str) -> int:
+    """Columns on a terminal."""
+    if text.isascii():
+        return len(text)
+    return sum(
+        0 if unicodedata.category(c) in ("Mn", "Me", "Cf") else 2 if unicodedata.east_asian_width(c) in "WF" else 1
+        for c in text
+    )
+
+
+def clip(line: Line, columns: int) -> list[Span]:
+    """The line cut to fit, with an ellipsis if anything was lost."""
+    pieces = [Span(printable(span.text[: columns * 20]).expandtabs(4), span.style) for span in spans(line)]
+    if sum(width(span.text) for span in pieces) <= columns:
+        return pieces
+    kept, room = [], columns - 1
+    for span in pieces:
+        for index, character in enumerate(span.text):
+            room -= width(character)
+            if room < 0:
+                return [*kept, Span(span.text[:index] + "…", span.style)]
+        kept.append(span)
+    return kept
+
+
+def table(rows: Sequence[Sequence[str | Span]], right: Collection[int] = ()) -> list[Line]:
+    """Align cells in columns. Those whose index is in `right` are right-aligned."""
+    cells = [spans(row) for row in rows]
+    widths = [max(width(row[i].text) for row in cells if i < len(row)) for i in range(max(map(len, cells), default=0))]
+    lines: list[Line] = []
+    for row in cells:
+        line: list[str | Span] = []
+        for i, cell in enumerate(row):
+            padding = " " * (widths[i] - width(cell.text))
+            line += [padding, cell, "  "] if i in right else [cell, padding, "  "]
+        while line and not spans(line[-1])[0].text.strip():
+            line.pop()
+        lines.append(line)
+    return lines
+
+
+def bar(share: float, columns: int = 20) -> Span:
+    filled = min(columns, max(round(share * columns), share > 0))
+    return Span("█" * filled + "░" * (columns - filled), "accent")
