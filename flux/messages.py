@@ -46,6 +46,10 @@ ReplyPart = Text | Thinking | Call
 Part = Text | Thinking | Call | Image | Output
 
 
+def text_of(parts: list[ReplyPart]) -> str:
+    return "".join(part.text for part in parts if isinstance(part, Text))
+
+
 class Message(Struct):
     role: Literal["user", "assistant"]
     parts: list[Part]

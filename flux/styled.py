@@ -7,6 +7,7 @@ from typing import Literal, TextIO
 
 from msgspec import Struct
 
+from flux.masking import mask
 from flux.text import printable
 
 Style = Literal["", "dim", "bold", "accent", "good", "warning", "error", "match"]
@@ -33,11 +34,9 @@ def has_colour(stream: TextIO) -> bool:
 
 
 def render(line: Line, colour: bool) -> str:
-    """The line for a terminal. No control sequence in its text gets through."""
-    return "".join(
-        f"\x1b[{_CODES[span.style]}m{printable(span.text)}\x1b[0m" if colour and span.style else printable(span.text)
-        for span in spans(line)
-    )
+    """The line for a terminal. No control sequence in its text gets through, and none of flux's keys."""
+    pieces = ((mask(printable(span.text)), span.style) for span in spans(line))
+    return "".join(f"\x1b[{_CODES[style]}m{text}\x1b[0m" if colour and style else text for text, style in pieces)
 
 
 def width(text: str) -> int:
@@ -55,7 +54,8 @@ def clip(line: Line, columns: int) -> list[Span]:
     pieces = [Span(printable(span.text[: columns * 20]).expandtabs(4), span.style) for span in spans(line)]
     if sum(width(span.text) for span in pieces) <= columns:
         return pieces
-    kept, room = [], columns - 1
+    kept: list[Span] = []
+    room = columns - 1
     for span in pieces:
         for index, character in enumerate(span.text):
             room -= width(character)

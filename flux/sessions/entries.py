@@ -70,6 +70,7 @@ class User(_Entry):
     text: str
     attachments: list[Text | Image] = []
     source: Literal["typed", "shell", "review", "merge"] = "typed"
+    digests: dict[str, str] = {}  # of the attached files, by path, as in Result
 
 
 class Assistant(_Entry):
@@ -90,6 +91,7 @@ class Result(_Entry):
     path: str = ""  # the file that was read or changed
     digest: str = ""  # of that file's bytes, as the model now knows them
     changed: bool = False
+    said: str = ""  # words of the user's own in it: an answer, or the reason for a refusal
     artifact: str = ""  # the file name, in the project's artifacts, of the untrimmed output
 
 
@@ -151,7 +153,7 @@ class Limit(_Entry):
 
 
 class Checkpoint(_Entry):
-    """The working tree, as a tree in flux's own git store, before a turn first changes anything."""
+    """The working tree, as a tree in flux's own git store, before a tool changes it. Changes closes it."""
 
     tree: str
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from flux import files, paths
+from flux import files, interrupts, paths
 from flux.errors import FluxError
 from flux.sessions import log, store
 from flux.sessions.entries import Assistant, Entry, Forked, Header, Partial, Result, Title, User
@@ -51,6 +51,7 @@ class Session:
     def __init__(self, path: Path, state: State, unwritten: bytes = b"") -> None:
         self.path = path
         self.state = state
+        self.scratch = False  # a side conversation, such as a reviewer's, which is never written
         self.trouble = ""  # why entries are not being saved
         self.on_trouble: Callable[[], None] = lambda: None  # called when saving stops or starts again
         self._unwritten = bytearray(unwritten)
@@ -101,7 +102,7 @@ class Session:
         return self.state.header.id
 
     def append(self, entry: Entry) -> None:
-        with self._mutex:
+        with interrupts.held(), self._mutex:
             if isinstance(entry, (Assistant, Result)):
                 self._partial = None
             entry.n, entry.at = self.state.last_n + 1, round(time.time(), 3)
@@ -124,8 +125,8 @@ class Session:
 
     def save(self) -> None:
         """Write whatever is waiting. A failure is remembered in `trouble`, never raised."""
-        with self._mutex:
-            if not self.started or not self._unwritten:
+        with interrupts.held(), self._mutex:
+            if not (self.started and self._unwritten) or self.scratch:
                 return
             trouble = ""
             try:

@@ -1,0 +1,37 @@
+"""Ctrl-C, hang-ups and termination as exceptions that never land in the middle of a write."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_holds: list[list[int]] = []  # for each `held` block that the main thread is in, the signals that came meanwhile
+
+
+def install() -> None:
+    for number in (signal.SIGINT, signal.SIGHUP, signal.SIGTERM):
+        if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:  # nohup stays in force
+            signal.signal(number, _handle)
+
+
+@contextmanager
+def held() -> Iterator[None]:
+    """Put off any interruption until the block has ended."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    _holds.append([])
+    try:
+        yield
+    finally:
+        for number in _holds.pop():
+            _handle(number, None)
+
+
+def _handle(number: int, _frame: object) -> None:
+    if _holds:
+        _holds[-1].append(number)
+    elif number == signal.SIGINT:
+        raise KeyboardInterrupt
+    else:
+        raise SystemExit(128 + number)
