@@ -1,0 +1,184 @@
+"""The inline list from which a session is chosen: its keys."""
+
+import asyncio
+import os
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from prompt_toolkit import ANSI, Application
+from prompt_toolkit.buffer import Buffer
+from prompt_toolkit.filters import Condition
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.layout import BufferControl, ConditionalContainer, FormattedTextControl, HSplit, Layout, Window
+from prompt_toolkit.layout.processors import BeforeInput
+
+from flux.errors import FluxError
+from flux.sessions.views import listing_lines
+from flux.styled import Line, Span, clip, render
+from flux.text import one_line
+from flux.ui.picker_list import SessionList
+from flux.ui.picker_view import screen
+
+_HINTS = {
+    "list": "Enter resume  / search  R rename  D delete  Esc cancel",
+    "filter": "Enter resume  ^R rename  ^X delete  Esc back",
+    "rename": "Enter save  Esc back",
+}
+
+
+def pick(project_id: str, current: str = "", rename_current: Callable[[str], None] | None = None) -> Path | None:
+    """The log to resume. `current` is the session that this process holds open."""
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise FluxError("Choosing a session needs a terminal. `flux sessions list` shows ids for `flux --resume ID`.")
+    sessions = SessionList(project_id, current, rename_current)
+    if os.environ.get("TERM") == "dumb":
+        return _pick_by_number(sessions)
+    return _Picker(sessions).app.run()
+
+
+def _pick_by_number(sessions: SessionList) -> Path | None:
+    lines = listing_lines(sessions.rows, 79, numbered=True, current=sessions.current)
+    print("\n".join(render(line, False) for line in lines) or "This project has no sessions yet.")
+    try:
+        answer = input("Number to resume: ").strip() if lines else ""
+    except (EOFError, KeyboardInterrupt):
+        return None
+    return next((row.path for number, row in enumerate(sessions.rows, 1) if answer == str(number)), None)
+
+
+class _Picker:
+    def __init__(self, sessions: SessionList) -> None:
+        self.sessions = sessions
+        self.filtering = False
+        self.asking = ""  # "rename" or "delete", over the list or the filter
+        self.filter = Buffer(multiline=False, on_text_changed=lambda _: self._refresh())
+        self.name = Buffer(multiline=False)
+        self._searching: asyncio.Task[None] | None = None
+        self._one_search = asyncio.Lock()
+        self._list = Window(
+            FormattedTextControl(self._screen, focusable=True, show_cursor=False), dont_extend_height=True
+        )
+        rows = [
+            self._list,
+            self._field("Search: ", self.filter, "filter"),
+            self._field("New name: ", self.name, "rename"),
+            Window(FormattedTextControl(self._footer), height=1),
+        ]
+        self.app: Application[Path | None] = Application(
+            Layout(HSplit(rows)), key_bindings=self._keys(), erase_when_done=True
+        )
+        self.app.ttimeoutlen = 0.03  # how long a lone Esc is taken for the start of an arrow key
+
+    @property
+    def mode(self) -> str:
+        return self.asking or ("filter" if self.filtering else "list")
+
+    def _in(self, *modes: str) -> Condition:
+        return Condition(lambda: self.mode in modes)
+
+    def _field(self, label: str, buffer: Buffer, mode: str) -> ConditionalContainer:
+        control = BufferControl(buffer, input_processors=[BeforeInput(label, "bold")])
+        return ConditionalContainer(Window(control, height=1), self._in(mode))
+
+    def _keys(self) -> KeyBindings:
+        keys, sessions = KeyBindings(), self.sessions
+
+        def bind(names: str, modes: str, action: Callable[[], object]) -> None:
+            def handle(event: KeyPressEvent) -> None:
+                sessions.message = ""
+                action()
+                self.app.layout.focus({"filter": self.filter, "rename": self.name}.get(self.mode) or self._list)
+
+            for name in names.split():
+                keys.add(name, filter=self._in(*modes.split()), eager=name == "escape")(handle)
+
+        for names, letters, step in (
+            ("up c-p", "k", -1),
+            ("down c-n", "j", 1),
+            ("pageup", "", -10),
+            ("pagedown", "", 10),
+        ):
+            bind(names, "list filter", partial(sessions.move, step))
+            bind(letters, "list", partial(sessions.move, step))
+        bind("enter", "list filter", self._accept)
+        bind("tab", "list filter", self._switch_scope)
+        bind("/", "list", lambda: self._set_filtering(True))
+        bind("escape", "filter", lambda: self._set_filtering(False))
+        bind("r R m M", "list", lambda: self._ask("rename"))
+        bind("c-r", "list filter", lambda: self._ask("rename"))
+        bind("enter", "rename", lambda: self._answer(lambda: sessions.rename(self.name.text)))
+        bind("d D", "list", lambda: self._ask("delete"))
+        bind("c-x", "list filter", lambda: self._ask("delete"))
+        bind("y Y", "delete", lambda: self._answer(sessions.delete))
+        bind("n N q enter", "delete", self._answer)
+        bind("escape", "rename delete", self._answer)
+        bind("escape q Q c-d", "list", lambda: self._leave(None))
+        bind("c-c <sigint>", "list filter rename delete", lambda: self._leave(None))
+        return keys
+
+    def _set_filtering(self, filtering: bool) -> None:
+        self.filtering = filtering
+        self.filter.text = ""
+
+    def _switch_scope(self) -> None:
+        self.sessions.everywhere = not self.sessions.everywhere
+        self._refresh()
+
+    def _refresh(self) -> None:
+        """Search in a thread, so that typing never waits. A search gives up as soon as it is out of date."""
+        wanted = self.sessions.want(self.filter.text)
+
+        async def search() -> None:
+            async with self._one_search:
+                self.sessions.show(wanted, await asyncio.to_thread(self.sessions.fetch, wanted))
+            self.app.invalidate()
+
+        self._searching = self.app.create_background_task(search())
+
+    def _accept(self) -> None:
+        if self._searching and not self._searching.done():  # Enter means the best match for what was typed
+            self._searching.add_done_callback(lambda _: self._accept())
+        elif self.sessions.chosen:
+            self._leave(self.sessions.chosen.path)
+
+    def _leave(self, path: Path | None) -> None:
+        self.sessions.want("")
+        if self.app.is_running and not self.app.is_done:
+            self.app.exit(result=path)
+
+    def _ask(self, what: str) -> None:
+        chosen = self.sessions.chosen
+        if not chosen or self.sessions.waiting:  # the rows must not change under a question
+            return
+        if what == "delete" and chosen.id == self.sessions.current:
+            self.sessions.message = "This session is open here. /new leaves it."
+            return
+        self.asking = what
+        self.name.reset()
+
+    def _answer(self, action: Callable[[], None] = lambda: None) -> None:
+        self.asking = ""
+        try:
+            action()
+        except FluxError as error:
+            self.sessions.message = one_line(str(error), 300)
+
+    def _screen(self) -> ANSI:
+        size = self.app.output.get_size()
+        return _formatted(screen(self.sessions, size.columns - 1, size.rows - 2))
+
+    def _footer(self) -> ANSI:
+        columns, chosen = self.app.output.get_size().columns - 1, self.sessions.chosen
+        line: Line
+        if self.asking == "delete" and chosen:
+            line = [Span("Delete ", "warning"), *clip(chosen.title, columns - 14), Span("? (y/n)", "warning")]
+        else:
+            line = Span(self.sessions.message, "warning") if self.sessions.message else Span(_HINTS[self.mode], "dim")
+        return _formatted([clip(line, columns)])
+
+
+def _formatted(lines: list[Line]) -> ANSI:
+    """prompt_toolkit itself drops the colours under NO_COLOR."""
+    return ANSI("\n".join(render(line, True) for line in lines))
