@@ -1,0 +1,1 @@
+"""Bringing in the sessions of other coding agents."""
