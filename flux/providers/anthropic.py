@@ -14,13 +14,6 @@ PATH = "/v1/messages"
 _STOPS: dict[str, Stop] = {"max_tokens": "length", "model_context_window_exceeded": "window", "refusal": "refusal"}
 
 
-def headers(body: Json) -> dict[str, str]:
-    binding = "block_binding" in body.get("thinking", {})
-    return {"anthropic-version": "2023-06-01"} | (
-        {"anthropic-beta": "thinking-binding-controls-2026-08-01"} if binding else {}
-    )
-
-
 def build(model: Model, request: Request, level: str, cache_key: str) -> Json:
     body: Json = {"model": model.id, "max_tokens": model.output, "stream": True, **_thinking(model, level)}
     keep_thinking = not request.stale_thinking

@@ -82,12 +82,12 @@ def _model(provider: Provider, model_id: str, shelf: dict[str, msgspec.Raw]) -> 
     if model_id not in shelf:
         model_id = next((listed for listed in shelf if listed.lower() == model_id.lower()), model_id)
     listing = _listing(shelf, model_id)
-    local = listing is None and (provider.on_this_machine or provider.base_url.startswith("http://"))
+    local = listing is None and (provider.self_hosted or provider.base_url.startswith("http://"))
     api = _api(provider, model_id, listing)
     if listing is None:
         # A gateway serves the maker's model with the maker's limits, but at a price of its own.
         makers = _listing(_shelf(_MAKERS[api]), model_id) if api in _MAKERS else None
-        free = provider.on_this_machine and not model_id.endswith("cloud")
+        free = provider.self_hosted and not model_id.endswith("cloud")
         listing = replace(makers or Listing(), cost=Cost(0, 0) if free else None)
     for written, override in configured.overrides(provider.name).items():
         if written.lower() == model_id.lower():

@@ -5,8 +5,11 @@ import json
 import math
 from typing import Any
 
+import msgspec
+
+from flux import tokens
 from flux.errors import ProviderError
-from flux.messages import Call, Image, Json, Message, Output, Request, Stop, Text, Thinking, Usage
+from flux.messages import Call, Image, Json, Message, Output, Request, Stop, Text, Thinking, ToolSpec, Usage
 from flux.providers import anthropic, reading
 from flux.providers.model import Model
 from flux.providers.reading import Draft, figure, string
@@ -16,10 +19,6 @@ _LARGEST_CAP = 64_000  # some servers reserve credit or rate for the whole cap
 _STOPS: dict[str, Stop] = {"length": "length", "model_length": "window", "content_filter": "refusal"}
 
 
-def headers(body: Json) -> dict[str, str]:
-    return {}
-
-
 def build(model: Model, request: Request, level: str, cache_key: str) -> Json:
     provider = model.provider
     messages: list[Json] = [{"role": "system", "content": request.system}] if request.system.strip() else []
@@ -27,10 +26,7 @@ def build(model: Model, request: Request, level: str, cache_key: str) -> Json:
         messages += _user(model, message) if message.role == "user" else _assistant(model, message)
     body: Json = {"model": model.id, "stream": True, **_effort(model, level), "messages": messages}
     if request.tools:
-        body["tools"] = [
-            {"type": "function", "function": {"name": t.name, "description": t.description, "parameters": t.schema}}
-            for t in request.tools
-        ]
+        body["tools"] = [tool(spec) for spec in request.tools]
     if model.listing.limit.output:
         body[provider.cap_field] = _cap(model, request)
     if provider.asks_for_usage:
@@ -42,15 +38,24 @@ def build(model: Model, request: Request, level: str, cache_key: str) -> Json:
     return body
 
 
+def tool(spec: ToolSpec) -> Json:
+    return {
+        "type": "function",
+        "function": {"name": spec.name, "description": spec.description, "parameters": spec.schema},
+    }
+
+
+def rough_size(request: Request) -> int:
+    """Tokens in the prompt, at four bytes each."""
+    texts = [request.system, msgspec.json.encode(request.tools).decode()]
+    for message in request.messages:
+        texts += [p.arguments if isinstance(p, Call) else p.text for p in message.parts if not isinstance(p, Image)]
+    return sum(map(tokens.rough, texts))
+
+
 def _cap(model: Model, request: Request) -> int:
     """Many servers refuse a request whose prompt and cap together pass the window."""
-    texts = (
-        part.arguments if isinstance(part, Call) else part.text
-        for message in request.messages
-        for part in message.parts
-        if not isinstance(part, Image)
-    )
-    prompt = (len(request.system) + sum(len(text.encode(errors="replace")) for text in texts)) // 3 + 2000
+    prompt = rough_size(request) * 4 // 3
     return min(model.output, _LARGEST_CAP, max(model.window - prompt, model.window // 20))
 
 

@@ -17,6 +17,7 @@ _OVERFLOW = (
     r"prompt (is )?too long|context_length_exceeded|exceed_context_size|maximum (context|prompt) length"
     r"|exceeds? (the )?(available |max )?context|greater than the context length|trying to keep the first"
     r"|token count .{0,30}exceeds|reduce the length of the messages|request_too_large|context size has been exceeded"
+    r"|no user query found"  # Ollama, once it has dropped every user message
 )
 _LIMITS = (
     r"> (\d+) maximum|maximum (?:context|prompt) length is (\d+)|with (\d+) maximum context|limit of (\d+)"

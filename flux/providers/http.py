@@ -53,13 +53,13 @@ class Response:
                 raise ProviderError(f"{_host(self._url)} sent more than {size(int(limit))}. Check the address.")
             yield chunk
 
-    def read(self) -> bytes:
-        return b"".join(self.chunks())
+    def text(self) -> str:
+        return b"".join(self.chunks()).decode("utf-8-sig", "replace")
 
     def json(self) -> Any:
         """None if the body is not JSON."""
         try:
-            return json.loads(self.read())
+            return json.loads(self.text())
         except (ValueError, RecursionError):
             return None
 
@@ -116,6 +116,10 @@ def post_form(url: str, fields: Mapping[str, str]) -> dict[str, Any]:
     if isinstance(answer, dict) and (response.status == 200 or "error" in answer):
         return answer
     return {"error": f"HTTP {response.status}"}
+
+
+def oauth_error(answer: Mapping[str, Any]) -> str:
+    return one_line(mask(str(answer.get("error_description") or answer.get("error") or "no reason given")), 200)
 
 
 def _send(url: str, body: bytes | None, headers: Mapping[str, str], timeout: float, direct: bool) -> requests.Response:

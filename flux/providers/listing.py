@@ -45,6 +45,10 @@ class Cost(Rates):
     tiers: list[Tier] = []
     context_over_200k: Rates | None = None
 
+    @property
+    def thresholds(self) -> list[int]:
+        return sorted(tier.tier.size for tier in self.tiers) or ([200_000] if self.context_over_200k else [])
+
     def at(self, prompt_tokens: int) -> Rates:
         """Past a threshold, the whole request takes that tier."""
         if not self.tiers and self.context_over_200k and prompt_tokens > 200_000:

@@ -20,6 +20,7 @@ class Model(Struct, frozen=True):
     listing: Listing
     local: bool = False  # on a server that may be able to tell its real window
     served_window: int | None = None  # what it told
+    drops_messages: bool = False  # that server cuts a long prompt without saying so
 
     @property
     def name(self) -> str:
@@ -111,6 +112,11 @@ class Model(Struct, frozen=True):
     @property
     def on_plan(self) -> bool:
         return self.provider.plan
+
+    @property
+    def timeout(self) -> float:
+        """Anthropic pings while it works. Others may reason in silence, and a laptop reads a long prompt slowly."""
+        return self.provider.timeout or (1800 if self.local else 120 if self.api == "anthropic" else 300)
 
     def price(self, prompt_tokens: int) -> Price | None:
         if not self.listing.cost:

@@ -1,6 +1,7 @@
 """The services that flux knows by name, with their quirks as data."""
 
 from typing import Literal
+from urllib.parse import urlsplit
 
 from msgspec import Struct
 
@@ -19,7 +20,7 @@ class Provider(Struct, frozen=True):
     catalog: str = ""  # whose models it serves, if not its own
     routes: tuple[tuple[str, Api], ...] = ()  # the API for ids with each prefix, where it is not `api`
     plan: bool = False  # paid for by subscription
-    on_this_machine: bool = False  # free to use, and never behind a proxy
+    self_hosted: bool = False  # free to use, and on loopback never behind a proxy
     timeout: float | None = None  # seconds of silence after which a request has stalled
     largest_window: int | None = None
 
@@ -37,6 +38,10 @@ class Provider(Struct, frozen=True):
     @property
     def needs_key(self) -> bool:
         return self.plan or bool(self.key_variables)
+
+    @property
+    def is_loopback(self) -> bool:
+        return urlsplit(self.base_url).hostname in ("127.0.0.1", "localhost", "::1", "0.0.0.0")
 
 
 # In the order in which a default model is looked for.
@@ -143,11 +148,11 @@ BUILT_IN = {
             "http://127.0.0.1:11434/v1",
             url_variable="OLLAMA_HOST",
             url_suffix="/v1",
-            on_this_machine=True,
+            self_hosted=True,
         ),
-        Provider("llamacpp", "llama.cpp", "http://127.0.0.1:8080/v1", on_this_machine=True),
-        Provider("lmstudio", "LM Studio", "http://127.0.0.1:1234/v1", on_this_machine=True),
-        Provider("llama", "llama-server", "", on_this_machine=True),  # its address is known once flux has started it
+        Provider("llamacpp", "llama.cpp", "http://127.0.0.1:8080/v1", self_hosted=True),
+        Provider("lmstudio", "LM Studio", "http://127.0.0.1:1234/v1", self_hosted=True),
+        Provider("llama", "llama-server", "", self_hosted=True),  # its address is known once flux has started it
     )
 }
 

@@ -10,10 +10,6 @@ from flux.providers.reading import Draft, figure, string
 PATH = "/responses"
 
 
-def headers(body: Json) -> dict[str, str]:
-    return {}
-
-
 def build(model: Model, request: Request, level: str, cache_key: str) -> Json:
     items: list[Json] = []
     for message in request.messages:
