@@ -2,32 +2,92 @@
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from flux import files, text
+from flux import text
+from flux.trimming import cutting
+from flux.trimming.binary import garbled
+from flux.trimming.recording import Recording
+
+if TYPE_CHECKING:
+    from flux.trimming.hints import Hint
+    from flux.trimming.log import Log
+
+SHORT = 4096  # output up to this size is never trimmed
+_STEP = 2**18
 
 
 class Captured(Struct):
-    text: str
-    size: int
-    lines: int
-    artifact: Path | None
+    text: str  # what the model is told
+    size: int  # bytes of raw output
+    lines: int  # lines of raw output
+    artifact: Path | None  # the untouched output, if anything was left out and it could be saved
 
 
 class Capture:
+    """Takes output in any chunks. `trim=False` leaves only the cut at `limit` bytes."""
+
     def __init__(self, command: str, artifacts: Path, *, trim: bool, limit: int) -> None:
-        self._path = artifacts / f"{os.urandom(4).hex()}.log"
-        self._limit = limit
-        self._data = bytearray()
+        self._command, self._artifacts, self._trim, self._limit = command, artifacts, trim, limit
+        self._output = Recording()
+        self._hint: Hint | None = None
+        self._log: Log | None = None
+        self._commits = 0
+        self._seam = b"\n"
 
     def feed(self, data: bytes) -> None:
-        self._data += data
+        for start in range(0, len(data), _STEP):
+            part = data[start : start + _STEP]
+            self._output.add(part)
+            if self._hint:
+                self._analyse(part)
+            elif self._output.size > min(self._limit, _STEP):
+                self._start()
 
     def finish(self) -> Captured:
-        whole = self._data.decode(errors="replace")
-        lines = whole.count("\n") + (whole[-1:] not in "\n")
-        if len(self._data) <= self._limit:
-            return Captured(whole, len(self._data), lines, None)
-        files.write_private(self._path, bytes(self._data))
-        return Captured(text.ends(whole, self._limit, f"; see {self._path}"), len(self._data), lines, self._path)
+        output = self._output
+        fits = output.size <= self._limit
+        start = bytes(output.head[: self._limit])
+        binary = garbled(start)
+        if not self._hint and (output.size > SHORT or binary):
+            self._start()
+        trimmed = False
+        if self._log and self._hint and (binary or not fits or self._hint == "unknown"):
+            trimmed = self._log.trim(self._hint, output.size, self._limit)
+        if fits and not trimmed and not binary:
+            return Captured(start.decode(errors="replace"), output.size, output.lines, None)
+
+        artifact = output.save(self._artifacts.absolute() / f"{os.urandom(4).hex()}.log")
+        note = f"[{'Trimmed' if trimmed else 'Cut'} from {text.size(output.size)}. {artifact.notice}]"
+        room = max(self._limit - len(note.encode()) - 100, 300)
+        if trimmed and self._log:
+            body = self._log.report(artifact, room)
+        elif binary:
+            body = artifact.gap(1, output.lines, "binary")
+        elif self._hint == "listing":
+            body = cutting.first_results(output, artifact, room, self._commits)
+        else:
+            body = cutting.ends(output, artifact, room)
+        return Captured(f"{body}\n{note}", output.size, output.lines, artifact.path)
+
+    def _start(self) -> None:
+        """Begin the work that short output is spared, on all that has come so far."""
+        from flux.trimming.hints import hint
+
+        self._hint = hint(self._command)
+        wanted = self._hint == "unknown" or (self._hint == "data" and self._output.size > self._limit)
+        if self._trim and (wanted or (self._hint == "data" and self._limit >= _STEP)):
+            from flux.trimming.log import Log
+
+            self._log = Log()
+        self._analyse(bytes(self._output.head))
+
+    def _analyse(self, data: bytes) -> None:
+        if self._log:
+            self._log.feed(data)
+        elif self._output.head.startswith(b"commit "):
+            joined = self._seam + data
+            self._commits += joined.count(b"\ncommit ")
+            self._seam = joined[-7:]

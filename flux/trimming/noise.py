@@ -1,0 +1,167 @@
+"""Decides which lines of a log tell the model nothing. Whatever no rule here is sure of stays."""
+
+import re
+from collections import Counter
+from itertools import groupby, pairwise
+from operator import attrgetter
+
+from flux.trimming.families import families
+from flux.trimming.grading import STAMP, Kind
+from flux.trimming.lines import Line
+
+REACH = 12  # lines this close to a diagnostic may belong to it
+
+CHANGE = re.compile(rb"[\s#]*(?:[-+?<>!] |[-+][^-+\s])")  # a line of a diff between two values
+_TABLE_ROW = re.compile(rb"\S(?:  +| *\| *|\t+)\S+(?:  +| *\| *|\t+)\S+(?:  +| *\| *|\t+)\S")
+_LIBRARY = re.compile(
+    rb"/(?:site-packages|dist-packages|node_modules|gems|rustc|lib/python3[.\d]*|lib/ruby|include/c\+\+|usr/include"
+    rb"|usr/share/php|src/(?:runtime|testing))/|node:[a-z_]+[/:]|<frozen "
+    rb"|at (?:java|javax|jdk|sun|kotlin|org\.(?:junit|gradle|apache\.maven|springframework))[./]"
+)
+_OWN_MESSAGE = re.compile(rb"(?i:error|warning)\w*(?::|$)")
+_EXCERPT = re.compile(rb"\s*(?:\d+ +)?\|")
+
+
+def drop_noise(lines: list[Line]) -> None:
+    for line in lines:
+        line.dropped = {Kind.BINARY: "binary", Kind.PASSING: "passing", Kind.PROGRESS: "progress"}.get(line.kind)
+    _drop_fragments(lines)
+    _drop_group_titles(lines)
+    _drop_similar(lines)
+    _drop_library_frames(lines)
+    _keep_landmarks(lines)
+    drop_stray_blanks(lines)
+    _drop_echoes(lines)
+    for line in [line for line in lines[-20:] if line.kind != Kind.BLANK][-2:]:
+        if line.dropped != "binary":
+            line.dropped = None
+    drop_stray_blanks(lines)
+
+
+def drop_stray_blanks(lines: list[Line]) -> None:
+    """A blank line next to a gap joins it, as does a long run of them."""
+    for order in (lines, lines[::-1]):
+        blanks = 0
+        for before, line in pairwise(order):
+            blanks = blanks + 1 if line.kind == Kind.BLANK else 0
+            if blanks and line.dropped is None and (before.dropped is not None or blanks > 3):
+                line.dropped = "binary" if before.dropped == "binary" else ""
+
+
+def _drop_fragments(lines: list[Line]) -> None:
+    """Binary data has line breaks by chance, and short stretches between them that pass for text."""
+    for before, line in pairwise(lines):
+        if before.dropped == "binary" and line.kind < Kind.WARNING and (len(line.text) < 8 or b"\0" in line.text):
+            line.dropped = "binary"
+
+
+def _drop_group_titles(lines: list[Line]) -> None:
+    """An indented title over nothing but passing tests."""
+    passing_at = failing_at = -1
+    for line in reversed(lines):
+        if line.kind == Kind.BLANK:
+            continue
+        if line.kind in (Kind.PLAIN, Kind.CHATTER) and max(0, failing_at - 1) < line.indent < passing_at:
+            line.dropped = "passing"
+        passing_at = line.indent if line.dropped == "passing" else -1
+        if line.kind >= Kind.WARNING:
+            failing_at = line.indent
+        elif line.indent < failing_at:
+            failing_at = -1
+
+
+def _drop_similar(lines: list[Line]) -> None:
+    """The less a family of lines is known to be routine, the larger it must be to go."""
+    changes, near = _surroundings(lines)
+    for _, same in groupby(lines, attrgetter("shape")):
+        if len(run := list(same)) >= REACH:
+            near.difference_update(line.number for line in run)
+    candidates = [
+        line
+        for line in lines
+        if line.dropped is None and Kind.CHATTER <= line.kind <= Kind.NOTABLE and line.number not in changes
+    ]
+    share = len(lines) // 50
+    for family in families(candidates):
+        far = Counter(line.shape for line in family if line.number not in near)
+        if not family:
+            continue
+        if family[0].kind == Kind.CHATTER:
+            similar = family if len(family) >= max(3, share // 8) else []
+        elif far.total() >= max(100, share) and not _TABLE_ROW.search(family[0].text):
+            similar = family
+        else:
+            least = max(30 if family[0].kind == Kind.PLAIN else 100, share)
+            similar = [line for line in family if far[line.shape] >= least]
+        for line in similar[1:]:
+            line.dropped = "similar"
+        if len(similar) > 20 and similar[-1].shape == similar[-2].shape:
+            similar[-1].dropped = None  # where a counter ended
+
+
+def _surroundings(lines: list[Line]) -> tuple[set[int], set[int]]:
+    """The numbers of the lines of diffs that follow a diagnostic, and of all the lines within reach of either."""
+    changes: set[int] = set()
+    near: set[int] = set()
+    anchor = -1000
+    for line in lines:
+        if line.kind < Kind.PLACE:
+            if line.number - anchor > 5 * REACH or not CHANGE.match(line.text):
+                continue
+            changes.add(line.number)
+        near.update(range(max(line.number - REACH, anchor + REACH), line.number + REACH + 1))
+        anchor = line.number
+    return changes, near
+
+
+def _drop_library_frames(lines: list[Line]) -> None:
+    """Runs of frames and notes in other people's code. The frames at both ends of a stack's run stay."""
+    run: list[list[Line]] = []
+    for line in [*lines, Line(0, b"", b"", Kind.BLANK)]:
+        if line.kind >= Kind.PLACE and _LIBRARY.search(line.text) and not _OWN_MESSAGE.search(line.text):
+            run.append([line])
+        elif run and (_EXCERPT.match(line.text) or (b'File "' in run[-1][0].text and line.indent > run[-1][0].indent)):
+            run[-1].append(line)
+        elif run:
+            if b'File "' in run[0][0].text:
+                del run[-1]  # Python ends with the frame that raised
+            elif b"/include/" not in run[0][0].text:
+                del run[0]
+            for member in (member for frame in run for member in frame):
+                member.dropped = "library"
+            run = []
+
+
+def _keep_landmarks(lines: list[Line]) -> None:
+    """An error that names no place is located by the line before it."""
+    seen = set()
+    for before, line in pairwise(lines):
+        if line.kind == Kind.ERROR and before.dropped == "similar" and line.shape not in seen:
+            seen.add(line.shape)
+            if before.number + 1 == line.number and not re.match(rb"\S+:\d+:", line.text):
+                before.dropped = None
+
+
+def _drop_echoes(lines: list[Line]) -> None:
+    """Passages that were already shown, word for word but for the time.
+
+    A short one between lines that stay is kept, since it says that this test failed in the same way as that one.
+    """
+    seen: set[bytes] = set()
+    pairs: set[tuple[bytes, bytes]] = set()
+    for dropped, group in groupby(lines, lambda line: line.dropped is not None):
+        if dropped:
+            continue
+        island = list(group)
+        texts = [STAMP.sub(b"", line.text) for line in island]
+        echoes = []
+        for pair in pairwise([b"\n", *texts]):
+            echoes.append(pair in pairs)
+            pairs.add(pair)
+        whole = seen.issuperset(texts)
+        seen.update(texts)
+        for echo, members in groupby(zip(echoes, island, strict=True), lambda pair: pair[0]):
+            passage = [line for _, line in members]
+            if echo and ((whole and all(echoes)) or sum(len(line.text) + 1 for line in passage) > 400):
+                for line in passage:
+                    line.dropped = "repeated"
