@@ -116,11 +116,15 @@ def load(tree: Path | None = None) -> Config:
     return Config(msgspec.convert(_nested(values), Settings), sources, warnings)
 
 
-def validated(key: str, value: Any, source: str) -> Any:
-    """The value in its proper spelling, if the dotted key takes it."""
+def require_known(key: str) -> None:
     known = Config(Settings(), {}, []).values()
     if key not in known:
-        raise FluxError(f"There is no setting {key}.{did_you_mean(key, known) or ' /settings lists them.'}")
+        hint = did_you_mean(next((name for name in known if name.endswith(f".{key}")), key), known)
+        raise FluxError(f"There is no setting {key}.{hint or ' /settings lists them.'}")
+
+
+def validated(key: str, value: Any, source: str) -> Any:
+    """The value in its proper spelling, if the dotted key takes it."""
     try:
         return _flat(userfiles.conform(_nested({key: value}), Settings, []))[key]
     except userfiles.Mistake as mistake:

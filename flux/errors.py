@@ -29,3 +29,20 @@ class ContextOverflow(ProviderError):
 
 class StaleThinking(ProviderError):
     """The server refused thinking that was signed against another conversation."""
+
+
+def explain(error: Exception) -> str:
+    """Any failure as a message. A bug's traceback goes to a file, for a report."""
+    if isinstance(error, FluxError):
+        return str(error)
+    if isinstance(error, OSError):
+        return f"{error.filename or 'A file operation failed'}: {error.strerror or error}. Check it, then try again."
+    import traceback
+    from contextlib import suppress
+
+    from flux import files, masking, paths
+
+    report = paths.home() / "crash.log"
+    with suppress(OSError):
+        files.write_private(report, masking.mask("".join(traceback.format_exception(error))).encode(errors="replace"))
+    return f"Internal error ({error!r}). The conversation is saved. Please report it with {paths.display(report)}."

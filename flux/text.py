@@ -36,6 +36,12 @@ def ends(text: str, limit: int, gap: str = "") -> str:
     return f"{text[:half]}\n[… {len(text) - 2 * half:,} characters left out{gap}]\n{text[len(text) - half :]}"
 
 
+def last_lines(text: str, number: int) -> list[str]:
+    """The end of some output as a terminal would have shown it."""
+    shown = (printable(line.rstrip("\r").rpartition("\r")[2]).rstrip() for line in text[-8000:].split("\n"))
+    return [line for line in shown if line][-number:]
+
+
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 

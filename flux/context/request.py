@@ -71,7 +71,7 @@ class _Messages:
 
     def reply(self, entry: Assistant, with_thinking: bool) -> list[Part]:
         parts: list[Part] = []
-        waiting = []
+        waiting: list[tuple[str, str]] = []
         for part in entry.parts:
             if isinstance(part, Call):
                 call = self._valid(part, f"call_{entry.n}_{len(waiting)}", with_thinking)

@@ -71,6 +71,7 @@ class User(_Entry):
     attachments: list[Text | Image] = []
     source: Literal["typed", "shell", "review", "merge"] = "typed"
     digests: dict[str, str] = {}  # of the attached files, by path, as in Result
+    artifact: str = ""  # for a shell command, as in Result
 
 
 class Assistant(_Entry):

@@ -1,0 +1,64 @@
+"""The `glob` tool."""
+
+import os
+import re
+from pathlib import Path
+
+from msgspec import Struct
+
+from flux.errors import ToolError
+from flux.permissions.gate import Action
+from flux.text import count
+from flux.tools import output
+from flux.tools.tool import Outcome, Plan, Workspace, tool
+
+_SYNTAX = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+
+
+class Arguments(Struct):
+    pattern: str
+    path: str = "."
+
+
+@tool
+def glob(arguments: Arguments, workspace: Workspace) -> Plan:
+    """List the files under path that match a pattern such as src/**/*.{js,ts}. A pattern with no slash matches at
+    any depth."""
+    # The leading folders of the pattern say where to look, so the gate must see them as part of the path.
+    split = re.split(r"[*?[{]", arguments.pattern)[0].rfind("/") + 1
+    fixed, pattern = arguments.pattern[:split], arguments.pattern[split:]
+    folder = workspace.resolve(os.path.join(arguments.path, os.path.expanduser(fixed)))
+    pattern = (pattern or "**") if "/" in arguments.pattern else f"**/{pattern}"
+    summary = arguments.pattern + ("" if arguments.path == "." else f" in {arguments.path}")
+    return Plan(summary, Action(reads=[folder]), lambda: _glob(pattern, folder, workspace))
+
+
+def _glob(pattern: str, folder: Path, workspace: Workspace) -> Outcome:
+    from flux.project.listing import files_under
+
+    if not folder.is_dir():
+        raise ToolError(f"{workspace.name(folder)} is not a directory.")
+    try:
+        matches = re.compile(_translate(pattern), re.DOTALL).fullmatch
+    except re.error as error:
+        raise ToolError(f"The pattern is not valid: {error.msg}.") from None
+    prefix = f"{workspace.name(folder)}/".removeprefix("./")
+    found = sorted(filter(matches, files_under(folder)))
+    capture = output.start("find", workspace)
+    capture.feed(os.fsencode("".join(f"{prefix}{name}\n" for name in found)))
+    outcome = output.finish(capture)
+    outcome.result.text = outcome.result.text or "No files match."
+    outcome.brief = count(len(found), "file")
+    return outcome
+
+
+def _translate(pattern: str) -> str:
+    def piece(match: re.Match[str]) -> str:
+        text = match[0]
+        if text[0] == "{" and len(text) > 1:
+            return f"(?:{'|'.join(map(_translate, text[1:-1].split(',')))})"
+        if text[0] == "[" and len(text) > 1:
+            return re.sub(r"^\[!", "[^", text)
+        return _SYNTAX.get(text) or re.escape(text)
+
+    return re.sub(r"(?s)\*\*/?|\{[^{}]*\}|\[[^][]+\]|.", piece, pattern)
