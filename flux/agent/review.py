@@ -1,0 +1,58 @@
+"""A second opinion on the uncommitted changes, from a fresh context that can only read."""
+
+import re
+from contextlib import ExitStack
+
+from msgspec.structs import replace
+
+from flux.agent import briefing, models
+from flux.agent.agent import Agent, Frontend
+from flux.agent.turn import converse
+from flux.errors import FluxError
+from flux.events import Event, ReplyEnded, TextDelta
+from flux.project import git
+from flux.sessions import store
+from flux.sessions.entries import User
+from flux.sessions.session import Session
+from flux.text import ends
+
+
+def review(agent: Agent, focus: str) -> str:
+    """What the reviewer says."""
+    if agent.project.git_dir is None:
+        raise FluxError("/review reads uncommitted changes, and this folder is not in a git repository.")
+    diff = git.uncommitted(agent.project.tree)
+    if not diff.strip():
+        raise FluxError("There are no uncommitted changes to review.")
+
+    def emit(event: Event) -> None:
+        if not isinstance(event, (TextDelta, ReplyEnded)):
+            agent.front.emit(event)
+
+    session = Session.new(agent.project.id, replace(agent.state.header, id=store.new_id(), parent="", ancestors=[]))
+    session.scratch = True
+    reviewer = replace(
+        agent, session=session, cwd=agent.project.tree, mode="plan", purpose="review", payer=agent, warming=ExitStack(),
+        front=Frontend(emit, agent.front.ask, agent.front.attended, agent.front.warned),
+        model_name=agent.settings.reviewer.model or agent.model_name,
+    )  # fmt: skip
+    model = models.ready(reviewer)
+    briefing.brief(reviewer, model)
+    files = "\n".join(re.findall(r"(?m)^diff --git .*", diff))
+    shown = ends(
+        diff, min(model.window, 300_000), f"; read those files yourself. All the files:\n{ends(files, 8000)}\n"
+    )
+    session.append(User(f"<changes>\n{shown}\n</changes>\n\nReview these changes.{focus and f' Focus on: {focus}'}"))
+    agent.session.started = True  # what the review costs is saved, even if nothing else is said
+    findings = converse(reviewer, model).strip()
+    if not findings:
+        raise FluxError("The reviewer sent an empty reply. Try /review again.")
+    return findings
+
+
+def is_clean(findings: str) -> bool:
+    """A verdict that only says so, at its start or its end, with no list of findings."""
+    lines = findings.splitlines()
+    verdict = r"(?i)\W*(no (findings|issues|problems)( found)?|lgtm|looks good( to me)?)\W*"
+    listed = any(re.match(r"\W*\d+[.)] ", line) for line in lines)
+    return not listed and any(re.fullmatch(verdict, line) for line in (lines[0], lines[-1]))
