@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -62,9 +63,9 @@ class Flux:
             [*COMMAND, *args], cwd=cwd or self.project, env=self.env | (env or {}), input=stdin,
             capture_output=True, encoding="utf-8", errors="replace", timeout=100,
         )  # fmt: skip
-        assert "Traceback (most recent call last):\n  File" not in done.stderr or "flux/" not in done.stderr, (
-            done.stderr
-        )
+        crash = self.home / "crash.log"
+        assert not crash.exists(), crash.read_text()
+        assert not re.search(r'(?m)^  File ".*/flux/', done.stderr), done.stderr
         assert code in (None, done.returncode), done.stdout + done.stderr
         return done
 

@@ -1,0 +1,145 @@
+"""`flux` with no subcommand: open the session that the options name, and hand it to the right front end."""
+
+import gc
+import os
+import sys
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+
+import click
+from msgspec import Struct
+
+from flux import __version__, interrupts
+from flux.agent import opening
+from flux.agent.agent import Agent, Frontend
+from flux.agent.opening import Flags
+from flux.commands.app import App
+from flux.errors import FluxError
+from flux.events import Notice
+from flux.project.identity import identify
+from flux.providers import auth
+from flux.sessions import store
+from flux.styled import Line, Span
+from flux.ui import plain
+
+Show = Callable[[Iterable[Line]], None]
+
+
+class Options(Struct):
+    prompt: str | None
+    as_json: bool
+    latest: bool
+    resume: str | None
+    worktree: str | None
+    flags: Flags
+
+
+def chat(options: Options) -> int:
+    auth.protect_keys()
+    interrupts.install()
+    if options.prompt is not None:
+        return _headless(options, options.prompt)
+    attended = sys.stdin.isatty() and sys.stdout.isatty()
+    return _terminal(options) if attended and os.environ.get("TERM") != "dumb" else _lines(options, attended)
+
+
+def _headless(options: Options, prompt: str) -> int:
+    from flux.ui.headless import Headless, read_piped
+
+    piped = read_piped()
+    if not (prompt.strip() or piped):
+        raise click.UsageError('The prompt is empty. Give one, as in: flux -p "fix the failing test"')
+    out = Headless(options.as_json)
+    app = App(_open(options, Frontend(out.emit, plain.nobody, attended=False)), options.flags, plain.columns)
+    if app.agent.cwd != Path.cwd():
+        from flux.commands.recap import place
+
+        out.emit(Notice(f"Working in {place(app.agent)}."))
+    return _running(app, plain.Plain(sys.stderr).show, lambda: out.run(app, prompt.strip(), piped), hint=False)
+
+
+def _lines(options: Options, attended: bool) -> int:
+    from flux.ui import lines
+
+    out = plain.Plain(sys.stdout)
+    front = Frontend(out.emit, partial(lines.ask, out) if attended else plain.nobody, attended)
+    app = App(_open(options, front), options.flags, plain.columns)
+    if attended or app.agent.session.started or options.worktree is not None:
+        out.show(_greeting(app.agent))
+    return _running(app, out.show, lambda: lines.run(app, out), hint=True)
+
+
+def _terminal(options: Options) -> int:
+    from flux.ui import repl
+    from flux.ui.terminal import Terminal
+
+    terminal = Terminal()
+    with terminal.keyboard.taken():
+        front = Frontend(terminal.screen.emit, terminal.ask, attended=True)
+        app = App(_open(options, front), options.flags, plain.columns, terminal.pickers)
+        terminal.screen.show([*_greeting(app.agent), ""])
+        if not app.agent.model_name:
+            from flux.ui.welcome import offer_set_up
+
+            offer_set_up(app.agent, terminal)
+        return _running(app, terminal.screen.show, lambda: repl.run(app, terminal), hint=True)
+
+
+def _open(options: Options, front: Frontend) -> Agent:
+    try:
+        cwd = Path.cwd()
+    except OSError:
+        raise FluxError("The current directory no longer exists. Change to one that does.") from None
+    if path := _chosen(options, cwd, front):
+        return opening.resume(path, cwd, options.flags, front)
+    if options.worktree is not None:
+        from flux.project import worktrees
+
+        cwd = worktrees.create(identify(cwd), options.worktree)
+    return opening.start(cwd, options.flags, front)
+
+
+def _chosen(options: Options, cwd: Path, front: Frontend) -> Path | None:
+    if options.resume:
+        return store.find(options.resume)
+    if options.resume is not None:
+        from flux.ui.picker import pick
+
+        return pick(identify(cwd).id) or sys.exit(0)
+    if not options.latest:
+        return None
+    from flux.sessions.listing import latest
+
+    if not (path := latest(identify(cwd).id)):
+        if options.prompt is not None:
+            raise FluxError("This project has no session to continue. Leave out -c to start one.")
+        front.emit(Notice("This project has no session to continue, so this is a new one."))
+    return path
+
+
+def _greeting(agent: Agent) -> Iterable[Line]:
+    from flux.commands.recap import place, recap
+
+    if agent.session.started:
+        return recap(agent, plain.columns())
+    return [[Span(f"flux {__version__}", "bold"), Span(f" in {place(agent)} · /help lists the commands", "dim")]]
+
+
+def _running(app: App, show: Show, front_end: Callable[[], int | None], hint: bool) -> int:
+    """However the front end ends, the session is closed and the user is told whether it is saved."""
+    gc.freeze()
+    gc.enable()
+    try:
+        code = front_end() or 0
+    finally:
+        with interrupts.held():
+            app.close()
+        if app.unsaved:
+            from flux.ui.lines import farewell
+
+            show(farewell(app))
+    session = app.agent.session
+    if hint and session.started and not session.trouble:
+        show([[Span("Saved. Resume with: ", "dim"), f"flux --resume {session.id[: store.SHORT_ID]}"]])
+    return code or int(bool(app.unsaved))
