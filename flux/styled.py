@@ -1,6 +1,7 @@
 """Lines of styled text: what commands return, and what every front end can print."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Collection, Sequence
 from typing import Literal, TextIO
@@ -65,6 +66,25 @@ def clip(line: Line, columns: int) -> list[Span]:
     return kept
 
 
+def wrap(line: Line, columns: int) -> list[list[Span]]:
+    """Break at spaces, keeping the line's indent. A word that is too long stays whole, so that it can be copied."""
+    pieces = [Span(printable(span.text), span.style) for span in spans(line)]
+    text = "".join(span.text for span in pieces)
+    if "\n" in text or width(text) <= columns:
+        return [pieces]
+    indent = " " * min(len(text) - len(text.lstrip(" ")), columns // 2)
+    rows: list[list[Span]] = [[]]
+    used = 0
+    for span in pieces:
+        for word in re.findall(r" *[^ ]+| +", span.text):
+            if used > len(indent) and used + width(word) > columns and word.strip():
+                rows.append([Span(indent)])
+                used, word = len(indent), word.lstrip(" ")
+            rows[-1].append(Span(word, span.style))
+            used += width(word)
+    return rows
+
+
 def table(rows: Sequence[Sequence[str | Span]], right: Collection[int] = ()) -> list[Line]:
     """Align cells in columns. Those whose index is in `right` are right-aligned."""
     cells = [spans(row) for row in rows]
@@ -82,5 +102,6 @@ def table(rows: Sequence[Sequence[str | Span]], right: Collection[int] = ()) -> 
 
 
 def bar(share: float, columns: int = 20) -> Span:
-    filled = min(columns, max(round(share * columns), share > 0))
-    return Span("█" * filled + "░" * (columns - filled), "accent")
+    """Drawn to an eighth of a column, and never empty for a share above zero."""
+    whole, eighths = divmod(min(8 * columns, max(round(8 * share * columns), share > 0)), 8)
+    return Span(("█" * whole + " ▏▎▍▌▋▊▉"[eighths]).rstrip().ljust(columns), "accent")

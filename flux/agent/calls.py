@@ -11,7 +11,7 @@ from flux.events import Notice, Question, ToolEnded, ToolOutput, ToolStarted
 from flux.messages import Call, Json
 from flux.permissions.gate import Action, Verdict
 from flux.sessions.entries import Entry, Result
-from flux.text import ends
+from flux.text import ends, revealed
 from flux.tools.bash import INTERRUPTED
 from flux.tools.tool import Outcome, Plan, Tool, Workspace
 
@@ -125,9 +125,10 @@ def _always(agent: Agent, action: Action, verdict: Verdict) -> tuple[list[str], 
 
 
 def _question(call: Call, plan: Plan, verdict: Verdict, options: list[str]) -> Question:
-    action = plan.action
+    action, why = plan.action, f"\n{verdict.reason}"
     if action.command is not None:
-        return Question(f"Run this command? {verdict.reason}", options, action.command, "bash", explain="no")
+        return Question(f"Run this command?{why}", options, action.command, "bash", explain="no")
     if action.writes:
-        return Question(f"Change {plan.summary}? {verdict.reason}", options, action.diff, "diff", explain="no")
-    return Question(f"Allow {call.name}? {verdict.reason}", options, plan.summary, explain="no")
+        unusual = len(options) < 3  # more than an edit inside the project
+        return Question(f"Change {revealed(plan.summary)}?{why * unusual}", options, action.diff, "diff", explain="no")
+    return Question(f"Allow {call.name}?{why}", options, plan.summary, explain="no")

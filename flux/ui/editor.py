@@ -10,7 +10,7 @@ from prompt_toolkit.filters import has_focus, is_done, is_searching
 from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.input import Input
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
-from prompt_toolkit.layout import BufferControl, CompletionsMenu, ConditionalContainer, HSplit, Window
+from prompt_toolkit.layout import BufferControl, CompletionsMenu, ConditionalContainer, HSplit, VerticalAlign, Window
 from prompt_toolkit.widgets import SearchToolbar
 
 from flux.commands.app import App
@@ -42,7 +42,7 @@ class Editor:
             CompletionsMenu(max_height=8),
             search,
             ConditionalContainer(below, ~is_done),
-        ])  # fmt: skip
+        ], align=VerticalAlign.TOP)  # fmt: skip
         self._application = widgets.application(layout, self._keys(), source, str)
         self._application.refresh_interval = 2  # the cache may go cold while the prompt waits
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from flux.styled import Span, render
 from flux.ui.highlighting import Highlighter
 from flux.ui.prose import render_prose
 
@@ -47,12 +48,14 @@ class MarkdownStream:
         if self._code:
             if fence and fence[2].startswith(self._fence) and not fence[3]:
                 yield from self._flush(columns)
-                self._code, self._gap = None, True
+                self._code = None
+                yield render(Span(line, "dim"), self._colour)
             else:
                 self._block.append(line)
         elif fence:
             yield from self._flush(columns)
-            self._fence, self._code, self._gap = fence[2], Highlighter(fence[3], self._colour), True
+            self._fence, self._code = fence[2], Highlighter(fence[3], self._colour)
+            yield from self._spaced([render(Span(line, "dim"), self._colour)])
         elif not line.strip():
             yield from self._flush(columns)
             self._gap = True
@@ -66,5 +69,8 @@ class MarkdownStream:
         if not block:
             return []
         lines = self._code.lines(block) if self._code else render_prose("\n".join(block), columns, self._colour)
+        return self._spaced(lines)
+
+    def _spaced(self, lines: list[str]) -> list[str]:
         gap, self._gap, self._begun = [""] * (self._gap and self._begun), False, True
         return gap + lines

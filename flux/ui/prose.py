@@ -9,7 +9,8 @@ from typing import ClassVar
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from rich.console import Console, ConsoleOptions, RenderResult
-from rich.markdown import Heading, Markdown, MarkdownElement
+from rich.markdown import Heading, ListItem, Markdown, MarkdownElement
+from rich.segment import Segment
 from rich.theme import Theme
 
 from flux.text import printable
@@ -19,8 +20,8 @@ _PARSER = MarkdownIt().enable(["table", "strikethrough"])
 _PARSER.disable(["html_block", "html_inline", "code", "lheading", "reference", "entity"])
 _THEME = Theme({
     "markdown.code": "cyan", "markdown.block_quote": "italic", "markdown.link": "none",
-    "markdown.link_url": "underline", "markdown.item.bullet": "dim", "markdown.item.number": "dim",
-    "markdown.hr": "dim", "markdown.table.border": "dim", "markdown.table.header": "bold",
+    "markdown.link_url": "underline", "markdown.hr": "dim",
+    "markdown.table.border": "dim", "markdown.table.header": "bold",
     **{f"markdown.h{level}": "bold underline" if level == 1 else "bold" for level in range(1, 7)},
 })  # fmt: skip
 _PADDING = re.compile(r" +((?:\x1b\[0m)?)$")
@@ -31,8 +32,25 @@ class _Heading(Heading):
         yield self.text
 
 
+class _Item(ListItem):
+    def render_bullet(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        return self._marked("• ", console, options)
+
+    def render_number(self, console: Console, options: ConsoleOptions, number: int, last_number: int) -> RenderResult:
+        return self._marked(f"{number}. ", console, options)
+
+    def _marked(self, mark: str, console: Console, options: ConsoleOptions) -> RenderResult:
+        lines = console.render_lines(self.elements, options.update(width=options.max_width - len(mark)), pad=False)
+        for index, line in enumerate(lines or [[]]):
+            yield from (Segment(" " * len(mark) if index else mark), *line, Segment.line())
+
+
 class _Prose(Markdown):
-    elements: ClassVar[dict[str, type[MarkdownElement]]] = {**Markdown.elements, "heading_open": _Heading}
+    elements: ClassVar[dict[str, type[MarkdownElement]]] = {
+        **Markdown.elements,
+        "heading_open": _Heading,
+        "list_item_open": _Item,
+    }
 
     def __init__(self, text: str) -> None:
         # Markdown's own constructor builds a new parser for each block, which costs more than the rendering.

@@ -1,5 +1,6 @@
 """Putting a question to the user, and understanding the typed answer."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 
 from flux.events import Answer, Question
@@ -7,31 +8,41 @@ from flux.styled import Line, Span
 from flux.text import revealed
 from flux.ui.wording import diff_lines
 
-PROMPT = "? "
+_PROMPT = "? "
+_SCREENFUL = 15
 
 
 def converse(question: Question, show: Callable[[Iterable[Line]], None], read: Callable[[str], str]) -> Answer:
     """Every answer ends with Enter, so no single stray key can give one."""
     show(_lines(question))
-    while not (answer := _understood(question, read(PROMPT).strip())):
+    while not (answer := _understood(question, read(_PROMPT).strip())):
         show([Span(_how(question), "dim")])
     return answer
 
 
 def _lines(question: Question) -> Iterator[Line]:
-    """The detail is shown whole, with every invisible character spelled out."""
-    detail = revealed(question.detail)
+    detail = _exposed(question.detail)
+    rows = detail.split("\n") if detail else []
     if question.syntax == "diff":
         yield from diff_lines(detail)
-    elif detail:
-        lines = detail.split("\n")
-        yield from ([Span("  │ ", "dim"), Span(line, "bold" if question.syntax == "bash" else "")] for line in lines)
-    yield Span(question.title.strip(), "warning")
+    else:
+        yield from ([Span("  │ ", "dim"), Span(row, "bold" if question.syntax == "bash" else "")] for row in rows)
+    title, *reasons = question.title.strip().split("\n")
+    yield [Span(title, "warning"), Span(f" ({len(rows)} lines above)" if len(rows) > _SCREENFUL else "", "dim")]
+    yield from (Span(reason, "dim") for reason in reasons)
     for key, option in zip(_keys(question), question.options, strict=True):
-        more = f", or {key} and a reason for the model" if option == question.explain else ""
+        more = f"  (or: {key} and what to do instead)" if option == question.explain else ""
         yield [Span(f"  {key}  ", "accent"), revealed(option), Span(more, "dim")]
     if question.open and question.options:
         yield Span("  or type an answer of your own", "dim")
+
+
+def _exposed(detail: str) -> str:
+    """All of it, with invisible characters spelled out, and no run of blanks that could push a part off the screen."""
+    detail = re.sub(
+        r"\n(?:[ \t]*\n){4,}", lambda run: f"\n⟨{run[0].count(chr(10)) - 1} blank lines⟩\n", revealed(detail)
+    )
+    return re.sub(r"[ \t]{80,}", lambda run: f"⟨{len(run[0])} blanks⟩", detail)
 
 
 def _keys(question: Question) -> list[str]:

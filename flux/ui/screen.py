@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from flux import interrupts
 from flux.events import Event, ReplyEnded, TextDelta, ThinkingDelta, ToolEnded, ToolOutput, ToolStarted, Waiting
-from flux.styled import Line, Span, clip, has_colour, render, width
+from flux.styled import Line, Span, clip, has_colour, render, width, wrap
 from flux.text import last_lines, printable
 from flux.ui.plain import columns, write
 from flux.ui.wording import describe
@@ -50,12 +50,12 @@ class Screen:
             else:
                 if isinstance(event, (ToolStarted, ToolEnded)):
                     self._wait("Running" if isinstance(event, ToolStarted) else "Working")
-                self._print([render(line, self.colour) for line in describe(event, columns())], "tool")
+                self._print(self._rendered(describe(event, columns())), "tool")
 
     def show(self, lines: Iterable[Line]) -> None:
         for line in lines:
             with interrupts.held(), self._mutex:
-                self._print([render(line, self.colour)], self._last)
+                self._print(self._rendered([line]), self._last)
 
     @contextmanager
     def working(self) -> Iterator[None]:
@@ -95,6 +95,9 @@ class Screen:
                 with self._mutex:
                     held, self._held = self._held, None
                     self._print(held, self._last)
+
+    def _rendered(self, lines: Iterable[Line]) -> list[str]:
+        return [render(row, self.colour) for line in lines for row in wrap(line, columns())]
 
     def _wait(self, label: str) -> None:
         # A label with a figure in it, such as a download's, changes without the wait starting anew.
