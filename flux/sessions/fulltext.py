@@ -1,4 +1,4 @@
-"""Narrowing a search down to the passages that hold all of its trigrams. The scan alone decides what matches.
+"""Narrowing a search down to the passages that hold all of its terms. The scan alone decides what matches.
 
 Run as a module, this brings the whole index up to date.
 """
@@ -12,22 +12,19 @@ from functools import partial
 from pathlib import Path
 from sqlite3 import Connection
 
-import msgspec
-
 from flux import files, paths
 from flux.errors import FluxError
-from flux.sessions import index, listing, log, passages
+from flux.sessions import grams, index, listing, log, passages
 from flux.sessions.index import LogFile
 
 _INLINE = 200_000  # bytes of backlog that a search indexes itself
 _BATCH = 8_000_000  # bytes that the background process indexes in one transaction
-_BITS = 20  # a row's id is its log's key, followed by this many bits for the passage's number
-_MOST_TRIGRAMS = 64
-_MOST_INSTANCES = 100_000  # a letter or a pair that is commoner than this is found sooner by scanning
+_MOST_TERMS = 32
+_MOST_INSTANCES = 50_000  # a letter or a pair that is commoner than this is found sooner by scanning
 
 Ranges = list[tuple[int, int]]
 
-_edges = msgspec.json.Decoder(list[int])
+_NOWHERE: Ranges = []
 
 
 def narrow(found: list[LogFile], query: str) -> dict[str, Ranges]:
@@ -39,7 +36,7 @@ def narrow(found: list[LogFile], query: str) -> dict[str, Ranges]:
             build_in_background()
         elif backlog and index.start_writing(database):
             keys |= _add(backlog, database)
-        return _look_up(keys, _indexable(query), database)
+        return _look_up(keys, query.casefold().encode(), database)
 
     return index.attempt(work) or {}
 
@@ -111,51 +108,43 @@ def _add(found: list[LogFile], database: Connection) -> dict[str, int]:
 
 
 def _add_one(file: LogFile, data: bytes, database: Connection) -> int:
-    """Rows cannot be taken out of the table, but a row counts only while its log's `edges` give it a range."""
-    known = "SELECT key, checksum, edges FROM covered JOIN passages USING (key) WHERE name = ?"
-    key, checksum, stored = database.execute(known, (file.name,)).fetchone() or (None, None, b"[0]")
-    edges = _edges.decode(stored)
-    if zlib.crc32(memoryview(data)[: edges[-1]]) == checksum and len(edges) > 1:
-        edges[-1] = edges[-2]  # the log only grew, and its last passage may have grown with it
-    else:
-        database.execute("DELETE FROM passages WHERE key = ?", (key,))
-        key, edges = None, [0]
-    stamp = (key, file.name, file.size, file.mtime)
-    key = database.execute("REPLACE INTO covered VALUES (?,?,?,?)", stamp).lastrowid or 0
-    for start, end in passages.cut(data, edges[-1]):
-        # The padding makes each of the last characters begin a trigram, which is how short queries find them.
-        text = _indexable("\n".join([*(text for _, text in passages.said(data[start:end])), "\n"]))
-        database.execute("INSERT INTO said (rowid, text) VALUES (?,?)", ((key << _BITS) + len(edges) - 1, text))
-        edges.append(end)
-    database.execute("REPLACE INTO passages VALUES (?,?,?)", (key, zlib.crc32(data), msgspec.json.encode(edges)))
+    """Rows cannot be taken out of `said`, but one counts only while a passage ties it to a key that is in use."""
+    known = "SELECT key, checksum, row, start, end FROM covered JOIN passages USING (key) WHERE name = ? AND row = last"
+    key, checksum, row, resume, length = database.execute(known, (file.name,)).fetchone() or (None, None, None, 0, 0)
+    database.execute("DELETE FROM passages WHERE row = ?", (row,))  # the last passage may have grown with the log
+    if zlib.crc32(memoryview(data)[:length]) != checksum:
+        key, resume = None, 0
+    stamp = key, file.name, file.size, file.mtime, zlib.crc32(data)
+    key = database.execute("REPLACE INTO covered VALUES (?,?,?,?,?,NULL)", stamp).lastrowid or 0
+    for start, end in passages.cut(data, resume):
+        # The padding makes each of the last bytes begin a trigram, which is how short queries find them.
+        text = "\n".join([*(text.casefold() for _, text in passages.said(data[start:end])), "\n"]).encode()
+        row = database.execute("INSERT INTO passages VALUES (NULL,?,?,?)", (key, start, end)).lastrowid
+        terms = f"{grams.trigrams(text)} {grams.joints(text)}"
+        database.execute("INSERT INTO said (rowid, text) VALUES (?,?)", (row, terms))
+    database.execute("UPDATE covered SET last = ? WHERE key = ?", (row, key))
     return key
 
 
-def _look_up(keys: dict[str, int], query: str, database: Connection) -> dict[str, Ranges]:
+def _look_up(keys: dict[str, int], query: bytes, database: Connection) -> dict[str, Ranges]:
     if len(query) < 3:
-        instances = "SELECT doc FROM trigrams WHERE term >= ? AND term <= ? LIMIT ?"
-        rows = database.execute(instances, (query, query + "\U0010ffff" * 2, _MOST_INSTANCES)).fetchall()
-        if len(rows) == _MOST_INSTANCES:
+        rows = "SELECT doc FROM terms WHERE term >= ?1 AND term < ?1 || 'g' AND length(term) = 6"
+        terms = query.hex()
+        if database.execute(f"{rows} LIMIT 1 OFFSET {_MOST_INSTANCES}", (terms,)).fetchone():
             return {}
-        rows = sorted(set(rows))
     else:
-        trigrams = list(dict.fromkeys(query[i : i + 3].replace('"', '""') for i in range(len(query) - 2)))
-        terms = " ".join(f'"{trigram}"' for trigram in trigrams[:: 1 + len(trigrams) // _MOST_TRIGRAMS])
-        rows = database.execute("SELECT rowid FROM said WHERE said MATCH ?", (terms,)).fetchall()
-    numbers: dict[int, list[int]] = {}
-    for (row,) in rows:
-        numbers.setdefault(row >> _BITS, []).append(row % (1 << _BITS))
-
-    def ranges(key: int) -> Ranges:
-        edges = _edges.decode(database.execute("SELECT edges FROM passages WHERE key = ?", (key,)).fetchone()[0])
-        return [(edges[number], edges[number + 1]) for number in numbers[key]]
-
-    return {name: ranges(key) if key in numbers else [] for name, key in keys.items()}
+        rows = "SELECT rowid FROM said WHERE said MATCH ?"
+        joints = _some(grams.joints(query), _MOST_TERMS)  # these are rarer, and leave less for the trigrams to do
+        terms = " ".join([*joints, *_some(grams.trigrams(query), max(1, _MOST_TERMS // (1 + len(joints)) ** 2))])
+    ranges: dict[int, Ranges] = {}
+    for key, start, end in database.execute(f"SELECT key, start, end FROM passages WHERE row IN ({rows})", (terms,)):
+        ranges.setdefault(key, []).append((int(start), int(end)))
+    return {name: ranges.get(key, _NOWHERE) for name, key in keys.items()}
 
 
-def _indexable(text: str) -> str:
-    """SQLite ends a text at NUL, and reads the two noncharacters as U+FFFD."""
-    return text.casefold().replace("\0", "\n").replace("\ufffe", "\ufffd").replace("\uffff", "\ufffd")
+def _some(terms: str, most: int) -> list[str]:
+    distinct = list(dict.fromkeys(terms.split()))
+    return distinct[:: 1 + len(distinct) // (most + 1)]
 
 
 if __name__ == "__main__":

@@ -16,17 +16,20 @@ from flux.sessions.entries import VERSION
 T = TypeVar("T")
 
 _FILE = f"{VERSION}.1.db"  # the second number rises whenever the tables, or what goes into them, change
+
+# `facts` belongs to listing.py. In fulltext.py, a log is `covered` by `passages`, and `said` holds their terms.
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, size, mtime, updated, zone, summary, spending) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS touched ON facts (name, mtime, updated) WHERE updated < mtime - 1;
-CREATE TABLE IF NOT EXISTS covered (key INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT UNIQUE, size, mtime);
-CREATE TABLE IF NOT EXISTS passages (key INTEGER PRIMARY KEY, checksum, edges);
-CREATE VIRTUAL TABLE IF NOT EXISTS said USING fts5(
-    text, content = '', detail = none, columnsize = 0, tokenize = 'trigram case_sensitive 1'
+CREATE TABLE IF NOT EXISTS covered (
+    key INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT UNIQUE, size, mtime, checksum, last
 );
-CREATE VIRTUAL TABLE IF NOT EXISTS trigrams USING fts5vocab(said, instance);
+CREATE TABLE IF NOT EXISTS passages (row INTEGER PRIMARY KEY AUTOINCREMENT, key, start, end);
+CREATE VIRTUAL TABLE IF NOT EXISTS said USING fts5(text, content = '', detail = none, columnsize = 0, tokenize = ascii);
+CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5vocab(said, instance);
+INSERT INTO said (said, rank) VALUES ('hashsize', 33554432);
 PRAGMA user_version = 1;
 COMMIT;
 """
@@ -78,7 +81,7 @@ def attempt(work: Callable[[sqlite3.Connection], T], patience: float = 0.02) -> 
         if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF in _DAMAGE:
             with suppress(OSError):
                 erase()
-    except (ValueError, TypeError, IndexError):  # SQLite has no checksums, so damage can also show as a senseless value
+    except (ValueError, TypeError):  # SQLite has no checksums, so damage can also show as a senseless value
         with suppress(OSError):
             erase()
     except OSError:
@@ -89,7 +92,7 @@ def attempt(work: Callable[[sqlite3.Connection], T], patience: float = 0.02) -> 
 def start_writing(database: sqlite3.Connection) -> bool:
     """Take the write lock for the rest of the transaction, unless another process is writing or has just written."""
     try:
-        database.execute("DELETE FROM passages WHERE key = 0")
+        database.execute("DELETE FROM passages WHERE row = 0")
     except sqlite3.OperationalError:
         return False
     return True

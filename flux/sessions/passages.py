@@ -9,7 +9,7 @@ from flux.sessions.entries import VERSION, Entry, Forked, Header, Partial, Title
 from flux.sessions.matching import texts
 from flux.sessions.state import State
 
-SIZE = 4096  # a passage ends at the first chance after this many bytes
+SIZE = 8192  # a passage ends at the first chance after this many bytes
 _ENDING = 1 << 19  # bytes
 
 # No Partial entry is left waiting after one of these, so a cut there parts no phrase.

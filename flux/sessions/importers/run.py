@@ -85,7 +85,7 @@ def _read(agent: Agent, lines: Lines) -> Transcript:
     except OSError as error:
         raise Skip(f"unreadable ({error.strerror})") from None
     if not transcript.id:
-        raise Skip("empty" if not lines.size else "damaged" if lines.damaged else f"not a {agent.NAME} conversation")
+        raise Skip("damaged" if lines.damaged else f"not a {agent.NAME} conversation" if lines.size else "empty")
     if not any(isinstance(entry, User) for entry in transcript.talk):
         raise Skip("without a prompt")
     if not 0 < len(transcript.cwd) < 1000 or "\0" in transcript.cwd:
