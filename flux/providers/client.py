@@ -76,7 +76,7 @@ def _exchange(model: Model, request: Request, body: Json, reply: Reply, on_delta
     headers = {}
     if "block_binding" in body.get("thinking", ()):
         headers["anthropic-beta"] = "thinking-binding-controls-2026-08-01"
-    if model.served_window:  # llama.cpp hangs up after a stream without saying so, as the next request goes out
+    if model.local and model.served_window:  # llama.cpp hangs up after a stream, just as the next request goes out
         headers["Connection"] = "close"
     if model.on_plan:
         from flux.providers import plans

@@ -48,3 +48,13 @@ def stream(*events):
 
 def chunk(finish=None, **delta):
     return {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}
+
+
+def ollama_pages(window):
+    loaded = []
+
+    def load(visit):
+        loaded.append({"name": "qwen:latest", "context_length": window})
+        return {"done": True}
+
+    return {"/api/ps": {"models": loaded}, "/api/generate": load, "/api/show": {"capabilities": ["vision", "thinking"]}}

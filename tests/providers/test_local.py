@@ -15,7 +15,7 @@ from flux.errors import ContextOverflow, FluxError, ProviderError
 from flux.events import Answer, Notice, Waiting
 from flux.messages import Message, Reply, Text
 from flux.providers import auth, catalog, client, first_run, hub, llama
-from tests.providers.support import KEY, model_at, prompt, send, user, write_models
+from tests.providers.support import KEY, model_at, ollama_pages, prompt, send, user, write_models
 from tests.support.server import Reply as Page
 
 TALK = [user("word " * 600), Message("assistant", [Text("Noted.")]), user("And?")]
@@ -49,16 +49,6 @@ def answering(*answers):
 
 def nobody(question):
     return None
-
-
-def ollama_pages(window):
-    loaded = []
-
-    def load(visit):
-        loaded.append({"name": "qwen:latest", "context_length": window})
-        return {"done": True}
-
-    return {"/api/ps": {"models": loaded}, "/api/generate": load, "/api/show": {"capabilities": ["vision", "thinking"]}}
 
 
 @pytest.mark.parametrize(
@@ -111,6 +101,13 @@ def test_an_ollama_that_cannot_be_asked_is_judged_by_size(server, window, counte
     with pytest.raises(ContextOverflow):
         send(model_at(provider.url, "ollama/qwen"), prompt(*TALK), reply)
     assert len(provider.requests) == requests and not reply.parts
+
+
+def test_an_ollama_that_does_not_tell_its_window_is_caught_by_its_count(server):
+    provider = server(Page("A guess", usage={"input": 4000}), pages={"/api/ps": {"models": []}})
+    with pytest.raises(ContextOverflow) as caught:
+        send(model_at(provider.url, "box/qwen"), prompt(user("word " * 6000), *TALK[1:]))
+    assert caught.value.limit == 4096
 
 
 @pytest.fixture
