@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import msgspec
+
 from flux import files, paths
 from flux.errors import FluxError
 from flux.sessions import drafts, index, session, store
-from flux.sessions.entries import Result
+from flux.sessions.entries import Result, User
 from flux.sessions.state import State
 
 
@@ -44,6 +46,7 @@ def purge(path: Path) -> None:
         for name in _artifacts(state) - _still_needed(state, path):
             (paths.project_store(path.parent.name) / "artifacts" / name).unlink(missing_ok=True)
         drafts.save(path.stem, "")
+        _forget_prompts(state)
         path.unlink()
         index.erase()  # the trigrams of one session cannot be taken out of it without a trace
 
@@ -53,7 +56,7 @@ def _starting(prefix: str, under: Path) -> set[str]:
 
 
 def _artifacts(state: State) -> set[str]:
-    names = {entry.artifact for entry in state.entries if isinstance(entry, Result)}
+    names = {entry.artifact for entry in state.entries if isinstance(entry, Result | User)}
     return {name for name in names if "/" not in name and name.strip(".")}
 
 
@@ -67,6 +70,21 @@ def _still_needed(state: State, path: Path) -> set[str]:
                 if b'"artifact"' in data:
                     unclaimed = {name for name in unclaimed if f'"{name}"'.encode() not in data}
     return names - unclaimed
+
+
+def _forget_prompts(state: State) -> None:
+    """Take the session's prompts out of what Up and Ctrl-R recall, which is one JSON string a line."""
+    prompts = {entry.text.strip() for entry in state.entries if isinstance(entry, User)}
+
+    def is_prompt(line: bytes) -> bool:
+        try:
+            return msgspec.json.decode(line, type=str).strip() in prompts
+        except ValueError:
+            return False
+
+    path = paths.home() / "input-history"
+    if path.exists():
+        files.replace(path, b"\n".join(line for line in path.read_bytes().split(b"\n") if not is_prompt(line)))
 
 
 def _move(path: Path, top: Path) -> Path:

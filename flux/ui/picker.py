@@ -7,11 +7,11 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from prompt_toolkit import ANSI, Application
 from prompt_toolkit.buffer import Buffer
 from prompt_toolkit.filters import Condition
+from prompt_toolkit.input import create_input
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
-from prompt_toolkit.layout import BufferControl, ConditionalContainer, FormattedTextControl, HSplit, Layout, Window
+from prompt_toolkit.layout import BufferControl, ConditionalContainer, HSplit, Window
 from prompt_toolkit.layout.processors import BeforeInput
 
 from flux.errors import FluxError
@@ -20,6 +20,7 @@ from flux.styled import Line, Span, clip, render
 from flux.text import one_line
 from flux.ui.picker_list import SessionList
 from flux.ui.picker_view import screen
+from flux.ui.widgets import application, text_window
 
 _HINTS = {
     "list": "Enter resume  / search  R rename  D delete  Esc cancel",
@@ -35,7 +36,9 @@ def pick(project_id: str, current: str = "", rename_current: Callable[[str], Non
     sessions = SessionList(project_id, current, rename_current)
     if os.environ.get("TERM") == "dumb":
         return _pick_by_number(sessions)
-    return _Picker(sessions).app.run()
+    picker = _Picker(sessions)
+    picker.app.run(handle_sigint=False)
+    return picker.picked
 
 
 def _pick_by_number(sessions: SessionList) -> Path | None:
@@ -51,25 +54,24 @@ def _pick_by_number(sessions: SessionList) -> Path | None:
 class _Picker:
     def __init__(self, sessions: SessionList) -> None:
         self.sessions = sessions
+        self.picked: Path | None = None
         self.filtering = False
         self.asking = ""  # "rename" or "delete", over the list or the filter
         self.filter = Buffer(multiline=False, on_text_changed=lambda _: self._refresh())
         self.name = Buffer(multiline=False)
         self._searching: asyncio.Task[None] | None = None
         self._one_search = asyncio.Lock()
-        self._list = Window(
-            FormattedTextControl(self._screen, focusable=True, show_cursor=False), dont_extend_height=True
-        )
+        self._lines: tuple[int, list[Line]] = -1, []
+        self._list = text_window(self._screen)
         rows = [
             self._list,
             self._field("Search: ", self.filter, "filter"),
             self._field("New name: ", self.name, "rename"),
-            Window(FormattedTextControl(self._footer), height=1),
+            text_window(self._footer),
         ]
-        self.app: Application[Path | None] = Application(
-            Layout(HSplit(rows)), key_bindings=self._keys(), erase_when_done=True
-        )
-        self.app.ttimeoutlen = 0.03  # how long a lone Esc is taken for the start of an arrow key
+        self.app = application(HSplit(rows), self._keys(), create_input(), object)
+        self.app.erase_when_done = True
+        self.app.layout.focus(self._list)
 
     @property
     def mode(self) -> str:
@@ -79,7 +81,7 @@ class _Picker:
         return Condition(lambda: self.mode in modes)
 
     def _field(self, label: str, buffer: Buffer, mode: str) -> ConditionalContainer:
-        control = BufferControl(buffer, input_processors=[BeforeInput(label, "bold")])
+        control = BufferControl(buffer, input_processors=[BeforeInput(label, "class:prompt")])
         return ConditionalContainer(Window(control, height=1), self._in(mode))
 
     def _keys(self) -> KeyBindings:
@@ -115,7 +117,7 @@ class _Picker:
         bind("n N q enter", "delete", self._answer)
         bind("escape", "rename delete", self._answer)
         bind("escape q Q c-d", "list", lambda: self._leave(None))
-        bind("c-c <sigint>", "list filter rename delete", lambda: self._leave(None))
+        bind("c-c", "list filter rename delete", lambda: self._leave(None))
         return keys
 
     def _set_filtering(self, filtering: bool) -> None:
@@ -146,7 +148,8 @@ class _Picker:
     def _leave(self, path: Path | None) -> None:
         self.sessions.want("")
         if self.app.is_running and not self.app.is_done:
-            self.app.exit(result=path)
+            self.picked = path
+            self.app.exit()
 
     def _ask(self, what: str) -> None:
         chosen = self.sessions.chosen
@@ -165,20 +168,16 @@ class _Picker:
         except FluxError as error:
             self.sessions.message = one_line(str(error), 300)
 
-    def _screen(self) -> ANSI:
-        size = self.app.output.get_size()
-        return _formatted(screen(self.sessions, size.columns - 1, size.rows - 2))
+    def _screen(self) -> list[Line]:
+        if self._lines[0] != self.app.render_counter:  # the layout asks several times for each frame
+            size = self.app.output.get_size()
+            self._lines = self.app.render_counter, screen(self.sessions, size.columns - 1, size.rows - 3)
+        return self._lines[1]
 
-    def _footer(self) -> ANSI:
+    def _footer(self) -> list[Line]:
         columns, chosen = self.app.output.get_size().columns - 1, self.sessions.chosen
-        line: Line
         if self.asking == "delete" and chosen:
-            line = [Span("Delete ", "warning"), *clip(chosen.title, columns - 14), Span("? (y/n)", "warning")]
-        else:
-            line = Span(self.sessions.message, "warning") if self.sessions.message else Span(_HINTS[self.mode], "dim")
-        return _formatted([clip(line, columns)])
-
-
-def _formatted(lines: list[Line]) -> ANSI:
-    """prompt_toolkit itself drops the colours under NO_COLOR."""
-    return ANSI("\n".join(render(line, True) for line in lines))
+            return [[Span("Delete ", "warning"), *clip(chosen.title, columns - 14), Span("? (y/n)", "warning")]]
+        if self.sessions.message:
+            return [clip(Span(self.sessions.message, "warning"), columns)]
+        return [clip(Span(_HINTS[self.mode], "dim"), columns)]

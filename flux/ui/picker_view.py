@@ -19,7 +19,7 @@ def screen(sessions: SessionList, columns: int, height: int) -> list[Line]:
     rows = listing_lines(sessions.rows, columns - 2, current=sessions.current, ids=columns >= 90)
     lines: list[Line] = [_heading(sessions, len(rows) > room)]
     for number, row in list(enumerate(rows))[first : first + room]:
-        chosen = [Span("> ", "accent"), *(Span(span.text, "accent") for span in spans(row))]
+        chosen = [Span("› ", "accent"), *(Span(span.text, "accent") for span in spans(row))]
         lines.append(chosen if number == sessions.cursor else ["  ", *spans(row)])
     if not rows:
         lines.append("  Nothing matches." if sessions.wanted.query else "  No sessions yet.")

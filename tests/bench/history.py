@@ -20,7 +20,8 @@ from flux.project.identity import identify
 from flux.sessions import fulltext, index, listing, log, store, views
 from flux.sessions.entries import VERSION, Assistant, Header, Result, Spend, User
 from flux.sessions.search import search
-from tests.support.cli import Flux
+from tests.support.cli import Flux, script
+from tests.support.server import Provider
 from tests.support.terminal import Terminal
 
 NEEDLE = "quokka-4417"  # in the oldest session only
@@ -111,7 +112,6 @@ def until_drawn(flux, text, *args):
     terminal = Terminal(flux, *args)
     while text.encode() not in terminal.raw:
         terminal.raw += terminal.child.read_nonblocking(65536, 20)
-    terminal.child.ptyproc.delayafterclose = terminal.child.ptyproc.delayafterterminate = 0
     terminal.child.kill(9)
     terminal.child.wait()
 
@@ -168,8 +168,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sessions", type=int, default=1000, help="10000 makes 1 GB")
     sessions = parser.parse_args().sessions
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, Provider(script()) as provider:
         flux = Flux(Path(scratch).resolve())
+        flux.connect(provider)
         os.environ["FLUX_HOME"] = str(flux.home)
         measure(flux, sessions)
 

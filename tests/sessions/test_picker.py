@@ -8,7 +8,8 @@ DOWN, UP, ESC = "\x1b[B", "\x1b[A", "\x1b"
 
 
 @pytest.fixture
-def logs(flux):
+def logs(flux, serve):
+    serve()
     write_log(flux.scratch / "other", User("a foreign walrus"), ago=30)
     return [
         write_log(
@@ -25,7 +26,7 @@ def logs(flux):
 
 
 def chosen(screen):
-    return next((line for line in screen.text.split("\n") if line.startswith("> ")), "")
+    return next((line for line in screen.text.split("\n") if line.startswith("› ")), "")
 
 
 def opened(terminal, **options):

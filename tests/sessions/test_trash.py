@@ -43,11 +43,13 @@ def test_a_purge_leaves_no_trace_but_spares_what_a_fork_needs(flux):
     parent = write_log(flux.project, User("confidential"), *results)
     fork = write_log(flux.project, User("fork"), Result("c", "-", artifact="shared.log"), Forked(), parent=parent.stem)
     drafts.save(parent.stem, "confidential")
+    flux.write_home("input-history", '"confidential"\n"another prompt"\n')
     fulltext.build()
     flux.run("sessions", "delete", fork.stem)
     flux.run("sessions", "delete", "--purge", parent.stem)
     assert not any(b"confidential" in path.read_bytes() for path in flux.home.rglob("*") if path.is_file())
     assert [path.name for path in artifacts.iterdir()] == ["shared.log"]
+    assert (flux.home / "input-history").read_text() == '"another prompt"\n'
     flux.run("sessions", "delete", "--purge", fork.stem)
     assert titles(flux, "restore") == list(artifacts.iterdir()) == []
     assert (artifacts / "../outside").exists()
