@@ -15,10 +15,10 @@ MAX_DEPTH = 30
 
 _TYPES = ("string", "number", "integer", "boolean", "array", "object", "null")
 _COMBINATORS = ("allOf", "anyOf", "oneOf")
-_NUMBERS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
+_NUMBERS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
 _COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
 _PLAIN: dict[str, tuple[type, ...]] = {
-    **dict.fromkeys(["description", "pattern", "format"], (str,)),
+    **dict.fromkeys(["description", "pattern"], (str,)),
     **dict.fromkeys(_NUMBERS, (int, float)),
     **dict.fromkeys(_COUNTS, (int,)),
     **dict.fromkeys(["default", "const"], (str, int, float, bool, list, dict)),
@@ -91,7 +91,7 @@ def _clean(given: Any, definitions: Json, depth: int) -> Json:
     def inner(value: Any) -> Json:
         return _clean(value, definitions, depth + 1)
 
-    schema = {key: value for key, value in given.items() if type(value) in _PLAIN.get(key, ()) and value != []}
+    schema = {key: value for key, value in given.items() if _is_plain(key, value)}
     named = given.get("type")
     if types := [kind for kind in _TYPES if kind in (named if isinstance(named, list) else [named])]:
         schema["type"] = types if len(types) > 1 else types[0]
@@ -112,6 +112,16 @@ def _clean(given: Any, definitions: Json, depth: int) -> Json:
     if isinstance(given.get("additionalProperties"), dict):
         schema["additionalProperties"] = inner(given["additionalProperties"])
     return schema
+
+
+def _is_plain(key: str, value: Any) -> bool:
+    if key == "format":
+        return bool(value == "date-time")  # Gemini refuses the others
+    if type(value) not in _PLAIN.get(key, ()) or value == []:
+        return False
+    if key == "pattern":
+        return not re.search(r"\\[pPk]|\(\?", value)  # validators differ on these
+    return key not in _COUNTS or value >= 0
 
 
 def _table(value: Any) -> Json:

@@ -1,6 +1,7 @@
 """Finding a command of the deny list anywhere in a command line."""
 
 import re
+import shlex
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
@@ -71,16 +72,14 @@ def _splits(arguments: list[str]) -> bool:
 
 
 def _quoted(words: list[Word]) -> str:
-    import shlex
-
     return " ".join("$_" if word.unknown else shlex.quote(word.text) for word in words)
 
 
 def _matches(rule: list[str], words: list[Word], mentioned: set[str]) -> bool:
     """The rule's operands must lead the command's. Its options may come anywhere, in any order or cluster."""
     name = wrappers.program(Word(rule[0]))
-    if words[0].unknown:
-        return mentioned.issuperset(_tokens(" ".join([name, *rule[1:]])))
+    if words[0].unknown and mentioned.issuperset(_tokens(" ".join([name, *rule[1:]]))):
+        return True
     if wrappers.program(words[0]) != name and not fnmatchcase(name, words[0].pattern.rpartition("/")[2]):
         return False
 

@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct, field
 
-from flux import files, userfiles
+from flux import config, files, userfiles
 from flux.config import Mode, PermissionSettings
 from flux.errors import FluxError
 from flux.permissions.places import Places
@@ -55,7 +55,8 @@ class Gate:
             with files.locked(self._file.parent):
                 saved = self._saved()
                 saved.allow = list(dict.fromkeys(saved.allow + rules))
-                text = tomli_w.dumps(msgspec.to_builtins(_Saved(saved)))
+                comments = "".join(f"#{comment}\n" for comment in config._comments(userfiles.read_text(self._file)))
+                text = comments + tomli_w.dumps(msgspec.to_builtins(_Saved(saved)))
                 files.write_private(self._file, text.encode())
         except OSError as error:
             raise FluxError(f"The rule was not saved: {error.strerror}. Check {self._file.parent}.") from None
@@ -98,7 +99,8 @@ def _writing(path: Path, mode: Mode, places: Places) -> Verdict:
 
 def _external(name: str, mode: Mode, allow: list[str], deny: list[str]) -> Verdict:
     def covers(rule: str) -> bool:
-        return rule.startswith("mcp__") and f"{name}__".startswith(f"{rule.strip().removesuffix('__*')}__")
+        server = "__".join(name.split("__")[:2])
+        return rule.strip() in (name, server, f"{server}__*")
 
     if rule := next(filter(covers, deny), None):
         return _denied(rule)

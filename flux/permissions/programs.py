@@ -1,6 +1,8 @@
 """What flux knows of common programs: which only read, and which arguments make them do more."""
 
 import re
+from fnmatch import fnmatch
+from itertools import pairwise
 
 # Readers whose operands are never files.
 WITHOUT_FILES = {
@@ -41,6 +43,7 @@ _HAZARDS = {
     "[": "-v -R",
     "make": "-E -f --eval --file --makefile",
     "git": "--output --ext-diff --upload-pack --receive-pack --exec",
+    "git diff": "--no-index",
     "git grep": "-O --open-files-in-pager --no-index --untracked",
     "git branch": "-d -D -m -M -c -C -f -u -t --delete --move --copy --force --track --set-upstream-to "
     "--unset-upstream --edit-description",
@@ -49,13 +52,15 @@ _HAZARDS = {
 # Options that make a search open every file in a folder, hidden and ignored ones included.
 RECURSIVE = {
     **dict.fromkeys(["grep", "egrep", "fgrep"], "-r -R -d --recursive --dereference-recursive --directories"),
-    "rg": "-u -. -g --unrestricted --hidden --glob --iglob --no-ignore",
+    "rg": "-u -. --unrestricted --hidden",
 }
+FOLLOWS_LINKS = "-R -S --dereference-recursive"
+SLASH_AS_SEPARATOR = {"cut": "-d/", "paste": "-d/", "sort": "-t/", "awk": "-F/"}
 _GIT_LISTS = ("-l", "--list", "--contains", "--no-contains", "--merged", "--no-merged", "--points-at")
 _SED_ADDRESS = r"(?:[0-9$+~]+|/(?:[^/\\\n[]|\\.|\[[^]/[\n]+\])*/I?)"
 _SED_FIELD = r"(?:(?!(?P=cut))[^\\\n[]|\\.|\[(?:(?!(?P=cut))[^][\n])+\])*+(?P=cut)"
 _SED_PRINTS = (
-    rf"(?:[\s;{{}}]*+(?:{_SED_ADDRESS}(?:,{_SED_ADDRESS})?)? *!? *"
+    rf"(?:[\s;{{}}]*+(?:{_SED_ADDRESS}(?:,{_SED_ADDRESS})?)? *+!? *+"
     rf"(?:[pdq={{]|s(?P<cut>[/|#,:@]){_SED_FIELD}{_SED_FIELD}[gpiI0-9]*+))*+[\s;}}]*"
 )
 
@@ -81,10 +86,17 @@ def hazards(name: str, arguments: list[str]) -> list[str]:
     if name == "git":
         found += _git_hazards(*git_command(arguments))
     elif name in ("uniq", "xxd"):  # a second file is the output
-        values = [b for a, b in zip(arguments, arguments[1:], strict=False) if re.fullmatch("-[fswlg]", a)]
+        values = [b for a, b in pairwise(arguments) if re.fullmatch("-[fswlg]", a)]
         found += operands[-1:] if len(operands) - sum(map(str.isdigit, values)) > 1 else []
     elif name == "sed":
         found += [script for script in _sed_scripts(arguments, operands) if not re.fullmatch(_SED_PRINTS, script)]
+    elif name == "rg":  # a glob outranks the rule that hidden files are skipped
+        globs = [
+            re.sub("^(?:-g|--i?glob=)", "", b)
+            for a, b in pairwise(["", *arguments])
+            if flagged([a, b], "-g --glob --iglob")
+        ]
+        found += [glob for glob in globs if fnmatch(".env", glob.rpartition("/")[2])]
     elif name == "awk":
         found += [text for text in arguments if re.search(r"system|getline|ARGV|[|@>]", text)]
     elif name in ("less", "more"):
@@ -123,6 +135,6 @@ def _git_hazards(own: list[str], command: str, arguments: list[str]) -> list[str
 
 def _sed_scripts(arguments: list[str], operands: list[str]) -> list[str]:
     """sed's scripts. An option that might carry one, or take a value, is returned too and fails as a script."""
-    scripts = [b for a, b in zip(arguments, arguments[1:], strict=False) if re.fullmatch("-[nErsuz]*e", a)]
+    scripts = [b for a, b in pairwise(arguments) if re.fullmatch("-[nErsuz]*e", a)]
     odd = [a for a in arguments if a.startswith("-") and not re.fullmatch("-[nErsuziI]*e?|--quiet|--in-place", a)]
     return odd + (scripts or operands[:1])

@@ -26,7 +26,8 @@ _NEED_A_SUBCOMMAND = {
     "docker", "podman", "kubectl", "dotnet", "swift", "brew", "apt", "apt-get", "aws", "gcloud", "terraform",
 }  # fmt: skip
 _GROUPS = {"run", "run-script", "pip", "tool", "compose", "container"}  # subcommands that have subcommands
-_RUNS_A_MODULE = {"timeit", "pdb", "code", "runpy", "cProfile", "profile", "trace", "asyncio", "IPython"}
+_ALL_GROUPS = {"gh", "aws", "gcloud"}
+_MODULES_THAT_RUN_CODE = {"timeit", "pdb", "code", "runpy", "cProfile", "profile", "trace", "asyncio", "IPython"}
 
 
 def propose(words: list[Word]) -> list[str]:
@@ -48,8 +49,15 @@ def propose(words: list[Word]) -> list[str]:
 def _length(name: str, arguments: list[str]) -> int | None:
     """How many arguments belong in the rule."""
     first, second = [*arguments, "-", "-"][:2]
+    if " " in name:  # a whole command line, for `env -S`
+        return None
     if name in wrappers.SHELLS or re.fullmatch(_INTERPRETER, name):
-        if first == "-m" and name.startswith("py") and second not in _RUNS_A_MODULE and not second.startswith("-"):
+        if (
+            first == "-m"
+            and name.startswith("py")
+            and second not in _MODULES_THAT_RUN_CODE
+            and not second.startswith("-")
+        ):
             length = _length(second, arguments[2:])
             return None if length is None else 2 + length
         if arguments in (["--version"], ["-V"]):
@@ -60,14 +68,8 @@ def _length(name: str, arguments: list[str]) -> int | None:
         return len(own) + len(command.split()) if command and command not in _NEVER_SUBCOMMANDS else None
     if name in _CHECKERS or programs.is_reader(name, arguments):
         return 0
-    if name in _NEED_A_SUBCOMMAND:
-        if first.startswith("-") or first in _NEVER_SUBCOMMANDS:
-            return 1 if arguments == ["--version"] else None
-        if first not in _GROUPS and name not in ("gh", "aws", "gcloud"):
-            return 1
-        if name == "cargo":
-            return 1
-        return (
-            None if second.startswith("-") or {first, second} & {"run", "exec"} and name in ("docker", "podman") else 2
-        )
-    return len(arguments) if first.startswith("-") else 1
+    if name not in _NEED_A_SUBCOMMAND or arguments == ["--version"]:
+        return len(arguments) if first.startswith("-") else 1
+    length = 2 if name in _ALL_GROUPS or (first in _GROUPS and name != "cargo") else 1
+    refused = _NEVER_SUBCOMMANDS | ({"run"} if name in ("docker", "podman", "kubectl") else set())
+    return None if any(word.startswith("-") or word in refused for word in [first, second][:length]) else length

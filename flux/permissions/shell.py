@@ -20,6 +20,7 @@ KEYWORDS = {
 _BETWEEN_WORDS = re.compile(
     r"(?:[ \t]|\\\n)+|#[^\n]*|(?P<redirect>(?:[0-9]*(?:<<<|<<-?|<[&>]?|>[&>|]?)|&>>?))(?!\()|(?P<break>[;&|\n()])"
 )
+_DESCRIPTOR = re.compile(r"(?:[ \t]|\\\n)*+(?:-|[0-9]+(?![^ \t\n;&|()]))")
 _PIECE = re.compile(
     r"""(?P<bare>[^ \t\n;&|()<>\\'"`$]+)|\\\n|\\(?P<escaped>.)|'(?P<single>[^']*)'|\$'(?P<ansi>(?:[^\\']|\\.)*+)'"""
     r"""|(?P<double>\$?")|(?P<process>[<>]\()|(?P<expansion>[$`])""",
@@ -72,8 +73,8 @@ class _Reader:
                 if not words and word.text in KEYWORDS:
                     self._note("a compound command")
                     cases += {"case": 1, "esac": -1}.get(word.text, 0)
-                    if word.text == "function":
-                        self._operand()
+                    if word.text in ("function", "for", "select"):
+                        self._operand()  # a name, not a command
                     continue
                 if not words:
                     self.script.commands.append(words)
@@ -97,8 +98,12 @@ class _Reader:
             raise Unreadable
 
     def _redirect(self, operator: str) -> None:
+        if operator.endswith("&") and self._take(_DESCRIPTOR):
+            return
         start = self.at
         target = self._operand()
+        if operator == ">&" and re.search("[$`]", target.text):  # bash expands this target twice, quotes or not
+            raise Unreadable
         if operator in ("<<", "<<-"):
             self._note("a here-document")
             expands = not re.search(r"""['"\\]""", self.text[start : self.at])
@@ -106,8 +111,7 @@ class _Reader:
         elif operator == "<":
             self.script.inputs.append(target)
         elif operator != "<<<" and target.text != "/dev/null":
-            if not (operator.endswith("&") and re.fullmatch("[0-9]+|-", target.text)):
-                self._note("a redirect to a file")
+            self._note("a redirect to a file")
 
     def _documents(self) -> None:
         documents, self.documents = self.documents, []

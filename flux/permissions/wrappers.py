@@ -2,7 +2,7 @@
 
 import re
 
-from flux.permissions.shell import Word
+from flux.permissions.shell import KEYWORDS, Word
 
 SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "csh", "tcsh", "su"}
 
@@ -43,7 +43,7 @@ def starts(words: list[Word]) -> list[int]:
     """The index of each program in a command: every wrapper, and last the program that they run."""
     found, at = [], 0
     while at < len(words):
-        if _ASSIGNMENT.match(words[at].text):
+        if _ASSIGNMENT.match(words[at].text) or words[at].text in KEYWORDS:  # a keyword may follow `time`
             at += 1
             continue
         found.append(at)

@@ -46,11 +46,12 @@ class Checkpoints:
         """The two versions of each file that differs. A file that a snapshot merely could not see is not one."""
         if before == after:
             return {}
-        notes = [f"{before}:uncovered", f"{after}:uncovered", f"{after}:repositories"]
+        notes = [f"{tree}:{note}" for note in ("uncovered", "repositories") for tree in (before, after)]
         with _explained("compare checkpoints"):
-            unseen_before, unseen_after, cloned = (set(git.names(blob)) for blob in self._objects.blobs(notes))
+            unseen_before, unseen_after, known, cloned = (set(git.names(blob)) for blob in self._objects.blobs(notes))
             fields = git.names(self._objects.run("diff-tree", "-r", "-z", f"{before}:files", f"{after}:files"))
         found = {}
+        cloned -= known
         for summary, name in zip(fields[::2], fields[1::2], strict=True):
             old_mode, new_mode, old_blob, new_blob, kind = summary[1:].split()
             if covers(unseen_before, name) or (kind == "A" and covers(cloned, name)):

@@ -17,7 +17,9 @@ from flux.text import size
 HUGE = 20_000_000  # bytes; a larger file is left out
 MAX_NEW_BYTES = 2_000_000_000  # that one scan may have to store
 
-_MANY = 100  # from this many files on, one pack is much quicker than an object for each
+# From this many files on they go into one uncompressed pack, which is several times quicker than an object for each.
+_MANY = 100
+_PACKED = ("-c", "core.bigFileThreshold=1", "-c", "pack.compression=0")
 _OWN_SETTINGS = ("core.protectNTFS=false", "core.compression=1", "core.fsync=none", "index.skipHash=true")
 _USERS_SETTINGS = r"^core\.(excludesfile|ignorecase|precomposeunicode)$"
 _PLACEHOLDER = ".flux-placeholder"
@@ -115,7 +117,7 @@ class Scanner:
 
     def _update(self, options: list[str], names: list[str]) -> None:
         if names:
-            packed = ("-c", "core.bigFileThreshold=1") if len(names) >= _MANY else ()
+            packed = _PACKED if len(names) >= _MANY else ()
             listing = os.fsencode("".join(f"{name}\0" for name in sorted(names)))
             self._git(*packed, "update-index", *options, "-z", "--stdin", stdin=listing)
 

@@ -87,13 +87,14 @@ def _cached(path: Path, stamp: tuple[int, ...]) -> Skill | str:
 
 
 def _load(path: Path) -> Skill:
-    fields = _fields(path, _split(path)[0])
-    name, description = fields.get("name") or path.parent.name, fields.get("description")
-    if not isinstance(description, str) or not description.strip():
+    front = _split(path)[0]
+    name = "-".join((_field(path, front, "name").partition(" #")[0] or path.parent.name).lower().split())
+    description = one_line(_field(path, front, "description"), MAX_DESCRIPTION)
+    if not description:
         raise FluxError(f"{paths.display(path)} has no description. Add `description: <when to use it>` at the top.")
-    if not isinstance(name, str) or not re.fullmatch(r"\w[\w.:-]{0,63}", name := "-".join(name.lower().split())):
+    if not re.fullmatch(r"\w[\w.:-]{0,63}", name):
         raise FluxError(f"{paths.display(path)} has an unusable name. Use up to 64 letters, digits and hyphens.")
-    return Skill(name, one_line(description, MAX_DESCRIPTION), path)
+    return Skill(name, description, path)
 
 
 def _split(path: Path) -> tuple[str, str]:
@@ -109,19 +110,25 @@ def _split(path: Path) -> tuple[str, str]:
     return "\n" * opening[0].count("\n") + text[opening.end() : closing.start()], text[closing.end() :]
 
 
-def _fields(path: Path, front: str) -> dict[str, object]:
-    # Most skills have only one-line values, often with a colon that YAML would refuse. Those need no parser.
-    plain = r"""(?m)^([\w-]+):[ \t]+([^\s"'|>\[{&*!#].*)$"""
-    if not re.sub(plain, "", front).strip():
-        return {key.lower(): value for key, value in re.findall(plain, front)}
+def _field(path: Path, front: str, key: str) -> str:
+    """One key's text. Keys are read one by one, since few real files are valid YAML as a whole."""
+    found = re.search(rf"(?im)^{key}[ \t]*:(.*(?:\n(?:[ \t].*)?$)*)", front)
+    if not found:
+        return ""
+    value = found[1].strip()
+    if block := re.match(r"[|>][-+0-9]*[ \t]*(?:#.*)?(?:\n|$)", value):
+        return value[block.end() :].strip()
+    if not value.startswith(('"', "'", "[", "{", "- ", "#")):
+        return value  # as it stands, colons and all
+    if re.fullmatch(r"""\"[^"\\]*"|'[^']*'""", value):
+        return value[1:-1]
     import yaml
 
-    # BaseLoader builds nothing but text, lists and tables.
-    lenient = re.sub(rf"{plain}(?=\n*(?:\S|\Z))", lambda m: "{}: '{}'".format(m[1], m[2].replace("'", "''")), front)
     try:
-        fields = yaml.load(lenient, yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError) as error:
-        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", "it is not valid YAML")
-        place = f", line {mark.line + 1}" if mark else ""
-        raise FluxError(f"{paths.display(path)}{place}: {problem}. Check the quotes and indentation.") from None
-    return {key.lower(): value for key, value in fields.items()} if isinstance(fields, dict) else {}
+        parsed = yaml.load(value, yaml.BaseLoader)  # builds nothing but text, lists and tables
+    except (yaml.YAMLError, RecursionError, ValueError):
+        parsed = []
+    if not isinstance(parsed, str | None):
+        line = front.count("\n", 0, found.start()) + 1
+        raise FluxError(f"{paths.display(path)}, line {line}: the {key} is not text. Put it all in one pair of quotes.")
+    return parsed or ""
