@@ -113,7 +113,9 @@ def _conform_fields(value: Json, shape: type[msgspec.Struct], place: list[str]) 
             result[field.encode_name] = conform(item, field.type, here)
         elif shape.__struct_config__.forbid_unknown_fields:
             known = [field.encode_name for field in fields.values()]
-            hint = did_you_mean(key, known) or f" The keys here are: {', '.join(known)}."
+            homes = (name for name, each in fields.items() if key in getattr(each.type, "__struct_fields__", ()))
+            hint = next((f" It belongs under {home}, as {home}.{key}." for home in homes), "")
+            hint = hint or did_you_mean(key, known) or f" The keys here are: {', '.join(known)}."
             raise Mistake(here, f"unknown key {'.'.join(here)}.{hint}")
     return result
 

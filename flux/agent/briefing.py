@@ -7,6 +7,7 @@ from flux.project import skills
 from flux.providers.model import Model
 from flux.sessions.entries import Prompt
 from flux.tools import toolbox
+from flux.tools.ask import ask
 from flux.tools.external import external_tool
 from flux.tools.tool import Tool
 
@@ -18,7 +19,9 @@ def tools(agent: Agent) -> dict[str, Tool]:
         found = toolbox.READ_ONLY
     else:
         servers = agent.services.mcp
-        found = toolbox.ATTENDED if agent.front.attended else toolbox.STANDARD
+        # A session that goes on unattended keeps `ask`, since taking it out would lose the cache.
+        logged = agent.state.last(Prompt)
+        found = toolbox.ATTENDED if agent.front.attended or (logged and ask.spec in logged.tools) else toolbox.STANDARD
         found = [*found, *(external_tool(spec, servers) for spec in servers.tools(0))]
     return {tool.spec.name: tool for tool in found}
 

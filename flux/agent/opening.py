@@ -105,7 +105,7 @@ def _opened(path: Path, front: Frontend) -> Session:
     try:
         return Session.open(path)
     except SessionBusy as busy:
-        if not confirm(front.ask, f"{busy} Continue in a branch of it?"):
+        if not confirm(front.ask, f"Continue in a branch of that session?\n{busy}"):
             raise FluxError(f"{busy} Close it there, or resume it in a terminal to branch it.") from None
     state = State.load(path)
     return Session.fork(path, state, f"{state.title} (branch)")

@@ -22,7 +22,7 @@ def build_request(view: View, model: Model) -> Request:
     retired = max(view.last_break, foreign)
     spared = view.open_round if model.drops_stale_thinking and view.open_round > foreign else 0
     stale_thinking = False
-    messages = _Messages()
+    messages = _Messages(joins_text=model.api != "anthropic")
     if view.compaction:
         messages.add("user", [Text(view.compaction.summary)])
     for entry in view.talk:
@@ -35,6 +35,7 @@ def build_request(view: View, model: Model) -> Request:
             messages.add("user", [Text(f"<flux>{entry.text}</flux>")])
         else:
             messages.add("user", [*entry.attachments, Text(entry.text)])
+            messages.unanswered = entry.source in ("typed", "review")
     messages.close_calls()
     system = "\n\n".join(section.text for section in view.prompt.sections)
     return Request(system, view.prompt.tools, messages.all, stale_thinking)
@@ -60,13 +61,18 @@ def placeholder(result: Result) -> str:
 
 
 class _Messages:
-    def __init__(self) -> None:
+    def __init__(self, joins_text: bool) -> None:
         self.all: list[Message] = []
+        self.unanswered = False  # the last message has been sent, and no reply to it was kept
+        self._joins_text = joins_text
         self._ids: set[str] = set()
         self._waiting: list[tuple[str, str]] = []  # unanswered calls: the id in the log, and the id that is sent
 
     def add(self, role: Literal["user", "assistant"], parts: list[Part]) -> None:
         self.close_calls()
+        if self.unanswered and self._joins_text and role == "user":
+            # Where a message is one string, adding to it would change what was sent.
+            self._extend("assistant", [Text("(No reply was given.)")])
         self._extend(role, [p for p in parts if not isinstance(p, Text) or (p.text and not p.text.isspace())])
 
     def reply(self, entry: Assistant, with_thinking: bool) -> list[Part]:
@@ -111,6 +117,7 @@ class _Messages:
             self.all[-1].parts += parts
         elif parts:
             self.all.append(Message(role, parts))
+            self.unanswered = False
 
     def _valid(self, call: Call, spare_id: str, with_opaque: bool) -> Call:
         sent = call.id if _VALID_ID.fullmatch(call.id) and call.id not in self._ids else spare_id

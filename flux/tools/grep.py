@@ -9,6 +9,7 @@ from msgspec import Struct
 from flux.errors import ToolError
 from flux.permissions.gate import Action
 from flux.permissions.secret_files import is_secret
+from flux.project import git
 from flux.text import count
 from flux.tools import output
 from flux.tools.tool import Outcome, Plan, Workspace, tool
@@ -54,18 +55,25 @@ def _grep(pattern: str, path: Path, workspace: Workspace) -> Outcome:
 
 def _command(pattern: str, folder: Path, target: str) -> list[str]:
     import shutil
-    import subprocess
 
     if shutil.which("rg"):
         return ["rg", "--no-config", "-nH0", "--hidden", "-g", "!.git", "-e", pattern, "--", target]
-    git = ["git", "--literal-pathspecs", "-c", "core.fsmonitor=false", "-c", "grep.fullName=false"]
     # What was asked for by name is searched even if git ignores it.
-    named = (
-        target != "."
-        or not subprocess.run([*git, "check-ignore", "-q", "."], cwd=folder, capture_output=True).returncode
-    )
-    ignoring = "--no-exclude-standard" if named else "--exclude-standard"
-    return [*git, "grep", "--no-index", ignoring, "--no-color", "--no-column", "-nzIP", "-e", pattern, "--", target]
+    named = target != "." or git.run(folder, "check-ignore", ".", ok=(0, 1, 128))
+    options = ["--no-index", f"--{'no-' * bool(named)}exclude-standard", "--no-color", "--no-column", "--no-full-name"]
+    return [
+        "git",
+        "-c",
+        "core.fsmonitor=false",
+        "--literal-pathspecs",
+        "grep",
+        *options,
+        "-nzIP",
+        "-e",
+        pattern,
+        "--",
+        target,
+    ]
 
 
 class _Matches:

@@ -1,10 +1,12 @@
 """Runs the real `flux` command with a scratch home, a clean environment and dummy keys."""
 
+import itertools
 import json
 import os
 import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from tests.support.server import Reply
@@ -29,6 +31,28 @@ def script(*replies):
 
 def call(tool, /, **arguments):
     return Reply(calls=[(tool, arguments)])
+
+
+def results(request):
+    return request.texts(kind="tool_result")
+
+
+def system(request):
+    return "\n".join(request.texts("system"))
+
+
+def breaks(provider):
+    """How many requests did not extend the one before. None may have been refused."""
+    assert [request.refused for request in provider.requests if request.refused] == []
+    requests = [request for request in provider.requests if not request.warming]
+    return sum(not later.extends(earlier) for earlier, later in itertools.pairwise(requests))
+
+
+def wait_until(condition, timeout=20):
+    deadline = time.monotonic() + timeout
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.01)
 
 
 class Flux:
@@ -68,6 +92,14 @@ class Flux:
         assert not re.search(r'(?m)^  File ".*/flux/', done.stderr), done.stderr
         assert code in (None, done.returncode), done.stdout + done.stderr
         return done
+
+    def say(self, *lines, args=(), **options):
+        """Pipe these lines to the REPL, and return what it prints."""
+        return self.run(*args, stdin="".join(f"{line}\n" for line in lines), **options).stdout
+
+    def spawn(self, *args, **options):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        return subprocess.Popen([*COMMAND, *args], cwd=self.project, env=self.env, **pipes | options)
 
     def git(self, *args, cwd=None):
         who = ["-c", "user.name=test", "-c", "user.email=test@example.com"]

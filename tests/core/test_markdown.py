@@ -1,0 +1,57 @@
+import random
+
+import pytest
+
+from flux.styled import width
+from flux.text import printable
+from flux.ui.markdown import MarkdownStream
+
+REPLY = '''# Title
+
+Use `List<T>` in __init__.py, and <b>keep</b> this. 漢字漢字漢字漢字漢字漢字漢字漢字漢字漢字漢字漢字 wraps.
+[ref]: kept too
+
+1. One
+   ```sh
+   echo "nested"
+   ```
+2. Two
+   - inner
+
+````python
+text = """
+```
+"""
+````
+
+| a | b |
+|---|---|
+| 1 | 2 |
+'''
+
+
+def rendered(pieces, colour=True):
+    stream, lines = MarkdownStream(colour), []
+    for piece in pieces:
+        lines += stream.feed(piece, 40)
+        assert all(width(printable(line)) <= 40 for line in stream.preview(40))
+    return lines + stream.finish(40)
+
+
+def test_nothing_is_swallowed_and_everything_fits():
+    lines = [printable(line) for line in rendered([REPLY])]
+    for expected in ("List<T>", "__init__.py", "<b>keep</b>", "[ref]: kept", "1. One", '   echo "nested"', "2. Two"):
+        assert any(expected in line for line in lines), expected
+    assert lines[lines.index("````python") :][:5] == ["````python", 'text = """', "```", '"""', "````"]
+    assert max(map(width, lines)) <= 40
+    assert lines == rendered([REPLY], colour=False)
+
+
+def test_a_string_keeps_its_colour_across_lines():
+    assert "\x1b[32m```\x1b[0m" in rendered(REPLY.splitlines(keepends=True))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_how_the_text_is_split_changes_nothing(seed):
+    cuts = sorted(random.Random(seed).sample(range(len(REPLY)), 40))
+    assert rendered(REPLY[a:b] for a, b in zip([0, *cuts], [*cuts, None], strict=True)) == rendered([REPLY])
