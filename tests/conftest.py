@@ -1,3 +1,4 @@
+import os
 from contextlib import ExitStack
 
 import pytest
@@ -10,8 +11,6 @@ from tests.support.terminal import Terminal
 @pytest.fixture(autouse=True)
 def clean_environment(tmp_path, monkeypatch):
     """Tests that import flux directly see the same scratch home as those that run it, and none of the user's keys."""
-    import os
-
     for name in set(os.environ) - {"PATH", "TMPDIR", "PYTEST_CURRENT_TEST"}:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path / "home"))

@@ -76,7 +76,7 @@ _MODES = click.Choice(["plan", "ask", "edit", "yolo"], case_sensitive=False)
     help="Pick a session, or resume the one whose id starts with ID.",
 )
 @click.option(
-    "--model", metavar="PROVIDER/ID", shell_complete=_completed_by("models:complete_model"), help="The model."
+    "--model", metavar="PROVIDER/ID", shell_complete=_completed_by("completing:complete_model"), help="The model."
 )
 @_optional("--local", metavar="[MODEL]", help="Run a model on this machine: a GGUF file or a hub name.")
 @click.option(
