@@ -93,6 +93,7 @@ def protect_keys() -> None:
     providers = list(BUILT_IN.values())
     with suppress(FluxError):
         providers += configured.providers().values()
-    masking.protect(os.environ.get(name, "").strip() for provider in providers for name in provider.key_variables)
+    variables = [variable for provider in providers for variable in provider.key_variables]
+    masking.protect(os.environ.get(variable, "").strip() for variable in (*variables, "HF_TOKEN"))
     with suppress(FluxError, OSError):
         stored()

@@ -1,5 +1,6 @@
 """Where a model's requests go, and the credential that goes with them."""
 
+import os
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -45,6 +46,10 @@ def of(model: Model) -> Endpoint:
         raise FluxError(f"No server is running {model.name}. Start one with `flux --local {model.id}`.")
     auth.require(model)
     headers = {"anthropic-version": "2023-06-01"} if model.api == "anthropic" else {}
+    for header, variable in provider.header_variables:
+        if value := os.environ.get(variable, "").strip():
+            auth.check_key(value, variable)
+            headers[header] = value
     if credential := auth.find(provider):
         if credential.refresh:
             from flux.providers import chatgpt
@@ -63,8 +68,8 @@ def listed_models(model: Model) -> list[str]:
     place = of(model)
     url = f"{place.root}/v1/models" if model.api == "anthropic" and not model.on_plan else f"{place.base_url}/models"
     with place.open(url, timeout=3 if model.local else 15) as response:
-        if response.status == 401:
-            raise failures.from_response(model, 401, response.headers, response.text())
+        if response.status in (400, 401):  # Gemini refuses a key with a 400
+            raise failures.from_response(model, response.status, response.headers, response.text())
         answer = response.json()
     match answer:
         case {"data": list(models)}:

@@ -1,11 +1,12 @@
 """The menu for someone who has no model yet."""
 
-from flux.errors import FluxError
+from flux.errors import FluxError, ProviderError
 from flux.events import Ask, Emit, Notice, Waiting
 from flux.providers import catalog, configured, endpoint, llama
 from flux.providers.sign_in import choose, choose_provider, sign_in
 
 _LOCAL_SERVERS = ("ollama", "llamacpp", "lmstudio")
+_ANOTHER = "Another one"
 
 
 def set_up(ask: Ask, emit: Emit) -> str | None:
@@ -36,7 +37,10 @@ def _paste_key(ask: Ask, emit: Emit) -> str | None:
 def _chatgpt(ask: Ask, emit: Emit) -> str | None:
     sign_in(configured.provider("chatgpt"), ask, emit)
     model = catalog.find_model("chatgpt")
-    offered = endpoint.listed_models(model)
+    try:
+        offered = endpoint.listed_models(model)
+    except ProviderError:
+        offered = []
     return model.name if model.id in offered or not offered else f"chatgpt/{offered[0]}"
 
 
@@ -57,7 +61,9 @@ def _local_server(ask: Ask, emit: Emit) -> str | None:
 
 def _own_server(ask: Ask, emit: Emit) -> str | None:
     llama.program()
-    spec = choose(ask, "Which model? You may type a GGUF file or a hub name.", llama.suggested(), open=True)
+    spec = choose(ask, "Which model?", [*llama.suggested(), _ANOTHER])
+    if spec == _ANOTHER:
+        spec = choose(ask, "The path of a GGUF file, or a hub name like OWNER/REPO:QUANT", [], open=True)
     if not spec:
         return None
     name = llama.model_name(spec)

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from flux import files, masking, paths
+from flux import files, paths
 from flux.errors import FluxError
 from flux.events import Ask, Emit, Waiting, confirm
 from flux.providers import auth, http
@@ -70,7 +70,6 @@ def _endpoint() -> str:
 def _headers() -> dict[str, str]:
     if not (token := os.environ.get("HF_TOKEN", "").strip()):
         return {}
-    masking.protect([token])
     auth.check_key(token, "HF_TOKEN")
     return {"Authorization": f"Bearer {token}"}
 

@@ -16,6 +16,7 @@ class Provider(Struct, frozen=True):
     key_variables: tuple[str, ...] = ()  # the first that is set wins
     url_variable: str = ""  # replaces `base_url`, as it does in the vendor's SDK
     url_suffix: str = ""  # what that SDK appends to the variable
+    header_variables: tuple[tuple[str, str], ...] = ()  # headers that the SDK takes from the environment
     default: str = ""  # the model to start with
     catalog: str = ""  # whose models it serves, if not its own
     routes: tuple[tuple[str, Api], ...] = ()  # the API for ids with each prefix, where it is not `api`
@@ -64,6 +65,7 @@ BUILT_IN = {
             "openai-responses",
             key_variables=("OPENAI_API_KEY",),
             url_variable="OPENAI_BASE_URL",
+            header_variables=(("OpenAI-Organization", "OPENAI_ORG_ID"), ("OpenAI-Project", "OPENAI_PROJECT_ID")),
             default="gpt-6.2-sol",
             cap_field="max_completion_tokens",
         ),

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from flux import config
 from flux.errors import ContextOverflow, FluxError, ProviderError
 from flux.events import Answer, Notice, Waiting
 from flux.messages import Message, Reply, Text
@@ -229,5 +230,11 @@ def test_first_run_looks_for_servers_only_when_asked(server):
     assert send(catalog.find_model(first_run.set_up(answering("Use a local"), events.append))).stop == "end"
 
 
-def test_first_run_with_a_model_on_this_machine(weights):
-    assert first_run.set_up(answering("Run a model", str(weights)), lambda event: None) == f"llama/{weights}"
+def test_first_run_with_a_model_on_this_machine_is_remembered(flux, weights, terminal):
+    screen = terminal(env={"PATH": f"{weights.parent}:{flux.env['PATH']}"})
+    for question, answer in (("Run a model", "4"), ("Another one", "3"), ("GGUF file", weights)):
+        screen.expect(question)
+        screen.read(0.3)  # keys that come before a question is shown never answer it
+        screen.send(f"{answer}\r")
+    screen.wait_for_prompt()
+    assert config.load().settings.model == f"llama/{weights}"

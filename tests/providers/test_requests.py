@@ -179,5 +179,7 @@ def test_the_vendors_variables(server, monkeypatch, variables, name, path, heade
     url_variable, _, suffix = address.partition("=")
     monkeypatch.setenv(url_variable, provider.url + suffix)
     monkeypatch.setenv(key_variable, f" {KEY}\r\n")
+    monkeypatch.setenv("OPENAI_PROJECT_ID", "project")
     send(catalog.find_model(name))
+    assert (provider.visits[-1].headers["OpenAI-Project"] == "project") == name.startswith("openai/")
     assert provider.visits[-1].target == path and provider.visits[-1].headers[header].endswith(KEY)

@@ -8,7 +8,10 @@ import pytest
 from flux.providers import endpoint, llama
 
 MODEL = Path(__file__).parents[2] / ".cache" / "real-model" / "smol.gguf"
-CALL = "Call the bash function with the command: cat note.txt"
+# The model is too small to follow anything less plain.
+CALL = (
+    'Answer with exactly this:\n<tool_call>\n{"name": "bash", "arguments": {"command": "cat note.txt"}}\n</tool_call>'
+)
 pytestmark = [pytest.mark.real, pytest.mark.timeout(900)]
 
 
@@ -18,17 +21,17 @@ def note(flux, tmp_path, monkeypatch):
     (flux.project / "note.txt").write_text("The word is plum.\n")
     wrapper = tmp_path / "bin" / "llama-server"
     wrapper.parent.mkdir()
-    wrapper.write_text(f'#!/bin/sh\nexec "{llama.program()}" "$@" --temp 0 -n 100\n')
+    wrapper.write_text(f'#!/bin/sh\nexec "{llama.program()}" "$@" --temp 0 -n 60\n')
     wrapper.chmod(0o755)
-    flux.env |= {"PATH": f"{wrapper.parent}:{flux.env['PATH']}", "LLAMA_ARG_CTX_SIZE": "4096"}
+    for name, value in {"PATH": f"{wrapper.parent}:{flux.env['PATH']}", "LLAMA_ARG_CTX_SIZE": "2048"}.items():
+        flux.env[name] = value
+        monkeypatch.setenv(name, value)
     flux.write_home("config.toml", '[permissions]\nallow = ["cat note.txt"]\n')
-    monkeypatch.setenv("PATH", flux.env["PATH"])
 
 
 @pytest.fixture
-def running(flux, monkeypatch):
+def running(flux):
     """A server that is already running, as the provider `box` in models.json."""
-    monkeypatch.setenv("LLAMA_ARG_CTX_SIZE", "4096")
     name = llama.model_name(str(MODEL))
     with llama.serve(name, lambda question: None, lambda event: None):
         place = endpoint.started[name]
@@ -65,9 +68,6 @@ def test_an_overflow_is_survived(flux, running):
     """Digits take a token each, four times what flux expects, so it is the server that finds the prompt too long."""
     running("openai-chat")
     flux.write_home("config.toml", "[compaction]\nauto = false\n")
-    (flux.project / "first.txt").write_text("1234567890\n" * 150)
-    (flux.project / "second.txt").write_text("0987654321\n" * 120)
-    flux.run(stdin="!cat first.txt\nSay hello.\n")
-    done = flux.run("-c", stdin="!cat second.txt\nSay goodbye.\n")
-    assert "too long" in done.stdout and flux.entries("compaction")
+    (flux.project / "digits.txt").write_text("1234567890\n" * 100)
+    assert "too long" in flux.run(stdin="!cat digits.txt\nSay hello.\n").stdout
     assert flux.entries("assistant")[-1]["n"] > flux.entries("compaction")[-1]["n"]
