@@ -18,11 +18,16 @@ from flux.text import did_you_mean
 class Entry(Struct):
     name: str
     server: McpServer
-    text: str  # the whole entry as it is shown for approval, with anything invisible spelt out
+    written: Json  # the whole entry as the file has it
+
+    @property
+    def text(self) -> str:
+        """For the user to approve. Anything invisible is spelt out."""
+        return json.dumps({self.name: self.written}, indent=2)
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(self.text.encode()).hexdigest()
+        return hashlib.sha256(json.dumps([self.name, self.written], sort_keys=True).encode()).hexdigest()
 
 
 class _File(Struct):
@@ -58,7 +63,7 @@ def _entry(path: Path, name: str, given: Json, warnings: list[str]) -> Entry:
     for key in sorted(given.keys() - known.keys() - {"description", "disabled"}):
         warnings.append(f"Ignored in {paths.display(path)}: mcpServers.{name}.{key}.{did_you_mean(key, keys)}")
     checked = userfiles.checked(path, {"mcpServers": {name: known}}, _Checked)["mcpServers"][name]
-    return Entry(name, msgspec.convert(checked, McpServer), json.dumps({name: given}, indent=2, sort_keys=True))
+    return Entry(name, msgspec.convert(checked, McpServer), given)
 
 
 def answers(path: Path) -> dict[str, Any]:

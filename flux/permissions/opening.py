@@ -64,7 +64,8 @@ class Opening:
         self._count(len(texts))
         named = [folder / text for text in texts for folder in self._folders]
         for path in named:
-            is_pattern = name in programs.WITH_PATTERNS and not os.path.lexists(path) and not is_secret(path)
+            is_pattern = name in programs.WITH_PATTERNS and not os.path.lexists(path)
+            is_pattern &= not (name == "git" and is_secret(path))  # git may still have it in its history
             if not is_pattern and str(path) != "/dev/null":
                 yield self._places.reading(path)
         if name == "diff":

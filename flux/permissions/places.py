@@ -7,7 +7,9 @@ from pathlib import Path
 from flux import paths
 from flux.permissions.secret_files import is_secret
 from flux.project.identity import Project
+from flux.text import one_line
 
+_LONGEST_PATH = 4096
 _PROTECTED = (".git", ".flux", ".mcp.json")
 
 
@@ -46,7 +48,11 @@ class Places:
         return ""
 
     def _outside(self, path: Path, real: Path | None) -> str:
-        return f"{self._name(path, real)} is outside the project." if real else f"{str(path)!r} cannot be resolved."
+        return (
+            f"{self._name(path, real)} is outside the project."
+            if real
+            else f"{one_line(str(path))} cannot be resolved."
+        )
 
     def _name(self, path: Path, real: Path) -> str:
         name, target = paths.display(Path(os.path.normpath(path)), self.cwd), paths.display(real, self.cwd)
@@ -54,13 +60,15 @@ class Places:
 
 
 def _resolved(path: Path) -> Path | None:
-    """None for a path with a null byte, or with a loop of links, past which realpath resolves nothing."""
+    """None for a path that no system takes, or that has a loop of links, past which realpath resolves nothing."""
+    if len(str(path)) > _LONGEST_PATH or "\0" in str(path):
+        return None
     try:
         return Path(os.path.realpath(path, strict=True))
     except ValueError:
         return None
     except OSError as error:
-        if error.errno == errno.ELOOP or "\0" in str(path):
+        if error.errno == errno.ELOOP:
             return None
     real = os.path.realpath(path)
     return Path(real) if os.path.realpath(real) == real else None

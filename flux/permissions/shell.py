@@ -9,7 +9,8 @@ import re
 
 from msgspec import Struct
 
-MAX_LENGTH = 1_000_000
+MAX_LENGTH = 250_000  # twice what Linux lets `bash -c` take
+MAX_GLOB = 500
 MAX_DEPTH = 40
 
 KEYWORDS = {
@@ -154,9 +155,11 @@ class _Reader:
         braced = bare.partition("{")[2].rpartition("}")[0]
         names_descriptor = bare.startswith("{") and self.text.startswith(("<", ">"), self.at)  # as in {name}>file
         unknown |= "," in braced or ".." in braced or names_descriptor or bool(re.match("~[-+0-9]", bare))
-        if unknown:
+        is_glob = bool(re.search("[*?[]", bare))
+        if unknown or (is_glob and len(bare) > MAX_GLOB):
             self._note("a variable or an expansion")
-        return Word("".join(text for text, _ in pieces), unknown, _pattern(pieces) if re.search("[*?[]", bare) else "")
+            unknown, is_glob = True, False
+        return Word("".join(text for text, _ in pieces), unknown, _pattern(pieces) if is_glob else "")
 
     def _quoted(self, closed: bool = True) -> tuple[str, bool]:
         """Text in double quotes, and whether anything in it is expanded."""

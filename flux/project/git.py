@@ -19,6 +19,10 @@ _INHERITED = (
 )  # fmt: skip
 
 
+class Failed(FluxError):
+    """git ran, and reported an error."""
+
+
 def run(
     folder: Path, *arguments: str, stdin: bytes = b"", env: dict[str, str] | None = None, ok: tuple[int, ...] = (0,)
 ) -> bytes:
@@ -34,7 +38,7 @@ def run(
         raise FluxError(f"Cannot run git: {error.strerror}. Install git and put it on PATH.") from None
     if done.returncode not in ok:
         said = one_line(done.stderr[-600:].decode(errors="replace"), 600) or f"exit status {done.returncode}"
-        raise FluxError(f"git failed in {paths.display(folder)}: {said}")
+        raise Failed(f"git failed in {paths.display(folder)}: {said}")
     return done.stdout
 
 

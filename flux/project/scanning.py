@@ -3,7 +3,6 @@
 import os
 import re
 import stat
-from contextlib import suppress
 
 from msgspec import Struct
 
@@ -47,8 +46,10 @@ class Scanner:
     def scan(self) -> Scan:
         self._follow_the_users_ignore_rules()
         for _ in range(2):  # git gives up on a file that shrinks while it is read
-            with suppress(FluxError):
+            try:
                 return self._scan()
+            except git.Failed:
+                continue
         self._index.unlink(missing_ok=True)  # only a cache, and perhaps a damaged one
         self._stamp = None
         return self._scan()

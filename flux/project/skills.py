@@ -66,7 +66,7 @@ def _skill_file(folder: str) -> Path | None:
 
 
 def _inside(path: Path, tree: Path) -> bool:
-    return os.path.realpath(path).startswith(os.path.join(tree, ""))
+    return Path(os.path.realpath(path)).is_relative_to(tree)
 
 
 def _stamp(path: Path) -> tuple[int, ...]:

@@ -1,6 +1,5 @@
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 from flux.config import McpServer
@@ -11,13 +10,6 @@ ODD_SERVER = str(Path(__file__).with_name("odd_server.py"))
 
 def odd(*quirks, **entry):
     return McpServer(command=sys.executable, args=[ODD_SERVER, *quirks], **entry)
-
-
-def until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def is_running(pid):

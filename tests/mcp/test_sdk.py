@@ -12,7 +12,8 @@ import pytest
 from flux.config import McpServer
 from flux.errors import ToolError
 from flux.mcp import client
-from tests.mcp.helpers import SDK_SERVER, until
+from tests.mcp.helpers import SDK_SERVER
+from tests.support.cli import wait_until
 
 OLD_PYTHON = os.environ.get("MCP_OLD_PYTHON")
 GENERATIONS = ["stateless", "handshake", *(["old sdk"] if OLD_PYTHON else [])]
@@ -27,7 +28,7 @@ class Listener:
 
     def start(self):
         self.process = subprocess.Popen(self.command)
-        until(self._listens)
+        wait_until(self._listens)
 
     def stop(self):
         self.process.kill()
@@ -68,13 +69,13 @@ def test_a_servers_whole_life(connect, generation, transport, tmp_path, request)
     assert servers.call("mcp__sdk__fail", {}).is_error
 
     def interrupt():
-        until((tmp_path / "started").exists)
+        wait_until((tmp_path / "started").exists)
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
     threading.Thread(target=interrupt).start()
     with pytest.raises(KeyboardInterrupt):
         servers.call("mcp__sdk__wait", {"folder": str(tmp_path)})
-    until((tmp_path / "cancelled").exists)
+    wait_until((tmp_path / "cancelled").exists)
     assert servers.call("mcp__sdk__echo", {"text": "still here"}).text == "still here"
 
     if transport == "http":  # a server that has restarted has forgotten the session

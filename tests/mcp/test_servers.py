@@ -17,7 +17,8 @@ from flux.config import McpServer
 from flux.errors import ToolError
 from flux.events import Answer
 from flux.mcp import client, protocol, results, schemas
-from tests.mcp.helpers import is_running, odd, until
+from tests.mcp.helpers import is_running, odd
+from tests.support.cli import wait_until
 
 
 def facts(servers, **arguments):
@@ -99,7 +100,7 @@ def test_a_death_between_calls_is_news_and_the_next_call_restarts(connect):
     servers = connect(odd=odd())
     (pid,) = facts(servers)["pids"]
     os.kill(pid, signal.SIGKILL)
-    until(lambda: servers.status()[0].state == "failed")
+    wait_until(lambda: servers.status()[0].state == "failed")
     assert "exited" in servers.warnings()[0]
     assert facts(servers)["pids"] != [pid]
 
@@ -115,7 +116,7 @@ def test_closing_ends_a_stubborn_server_and_its_children(connect):
     pids = facts(servers)["pids"]
     assert all(map(is_running, pids))
     servers.close()
-    until(lambda: not any(map(is_running, pids)))
+    wait_until(lambda: not any(map(is_running, pids)))
 
 
 def test_a_projects_server_starts_only_once_that_exact_entry_is_approved(flux, connect):

@@ -95,7 +95,7 @@ def test_allowed_readers_run_even_in_plan_mode(gate):
         git show HEAD:a.txt
         git -C src log
         grep -n "/api/v1$" src/b.py .env.example
-        grep -rn x src
+        grep -rn process.env src
         grep -r --include='*.py' x .
         rg --pretty -o x -g '*.py'
         find . -name '*.py' -o -name .git
@@ -209,7 +209,7 @@ def test_an_allowed_reader_asks_before_a_secret_or_a_file_outside(gate):
         grep -r -e a.txt -e KEY --exclude x src/..
         rg -uu KEY
         diff . src
-        git show HEAD:.env
+        git show HEAD:gone/.env
         git diff a.txt ../outside/file
         grep x ../outside/f*
         grep -r -A 3 src
@@ -311,6 +311,12 @@ def test_what_always_offers(gate, command, rules):
     assert gate().judge(Action(command=command), "ask").rules == rules
     gate().remember(rules)
     assert gate().judge(Action(command=command), "ask").decision == ("allow" if rules else "ask")
+
+
+@pytest.mark.parametrize("unit", ["$(", "[", "*/", "a/", "env ", "eval ", "${a:-", "x" * 20, "cd src;"])
+def test_a_line_past_the_limits_asks(gate, unit):
+    command = ("" if unit.endswith((" ", ";")) else "cat ") + unit * 15_000
+    assert gate(ALLOWED, ["rm"]).judge(Action(command=command), "ask").decision == "ask"
 
 
 def test_mcp_tools(gate):

@@ -5,6 +5,7 @@ import pytest
 from flux.errors import FluxError
 from flux.project import git, worktrees
 from flux.project.identity import identify
+from tests.support.cli import call, results
 
 
 @pytest.fixture
@@ -93,3 +94,11 @@ def test_a_lost_branch_or_repository_is_an_error(flux, project):
     with pytest.raises(FluxError, match="no longer belongs"):
         worktrees.recreate(project, orphan, "orphan")
     assert (orphan / "a").exists()
+
+
+def test_a_session_in_a_worktree_resumes_after_the_repository_moved(flux, project, serve):
+    provider = serve("Hello.", call("bash", command="git status --branch --short"))
+    flux.run("--worktree", "work", "-p", "hi")
+    moved = flux.project.rename(flux.scratch / "moved")
+    flux.run("-c", "-p", "where", "--mode", "yolo", cwd=moved)
+    assert "## work" in results(provider.requests[-1])[0]
