@@ -53,12 +53,23 @@ def test_a_dropped_or_stalled_stream_keeps_its_text_and_can_be_retried(server, a
 
 @every_api
 def test_ctrl_c_in_a_silence_keeps_what_has_arrived(server, api):
-    model, reply = model_at(server(Answer("Partly", hang=100)).url, "mock/model", api=api), Reply()
-    timer = threading.Timer(0.05, signal.pthread_kill, (threading.main_thread().ident, signal.SIGINT))
+    model, reply = model_at(server(Answer("Partly", hang=1000)).url, "mock/model", api=api), Reply()
+    stopped = threading.Event()
+
+    def press_ctrl_c():
+        """Again if need be: Python misses a signal that lands just before it starts to wait on a socket."""
+        wait = 0.05
+        while not stopped.wait(wait):
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            wait = 5
+
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    with pytest.raises(KeyboardInterrupt):
-        send(model, reply=reply, on_delta=lambda _: timer.start())
-    signal.signal(signal.SIGINT, before)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            send(model, reply=reply, on_delta=lambda _: threading.Thread(target=press_ctrl_c).start())
+    finally:
+        stopped.set()
+        signal.signal(signal.SIGINT, before)
     assert reply.parts[0].text == "Partly" and reply.accepted
     assert send(model).stop == "end"
 
