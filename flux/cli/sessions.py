@@ -107,7 +107,7 @@ def show_(prefix: str, as_json: bool) -> None:
 @_all_implied
 @_json
 def export_(prefix: str, path: Path | None, as_json: bool) -> None:
-    """Write a session as Markdown to PATH: a file, a folder, or - for standard output."""
+    """Write a session as Markdown. PATH is a file, a folder, or - for standard output."""
     from flux.providers.auth import protect_keys
     from flux.sessions import export
 

@@ -9,7 +9,6 @@ import sys
 import zlib
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from sqlite3 import Connection
 
 from flux import files, paths
@@ -98,7 +97,7 @@ def _add(found: list[LogFile], database: Connection) -> dict[str, int]:
     keys = {}
     for file in found:
         try:
-            data = log.read(Path(file.path))[: file.size]
+            data = log.read(file.path)[: file.size]
         except FluxError:  # from a newer flux: there is nothing in it that this one can find
             data = b""
         except OSError:

@@ -2,9 +2,10 @@
 
 import os
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
+from stat import S_ISREG
 from typing import TypeVar
 
 from msgspec import Struct
@@ -39,10 +40,14 @@ _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 class LogFile(Struct, gc=False):
     """What the index holds about a log is good for as long as its size and time are these."""
 
-    name: str  # "<project>/<id>.jsonl", in the history and in the trash alike
-    path: str
+    top: str  # the history or the trash
+    name: str  # "<project>/<id>.jsonl"
     size: int
     mtime: float
+
+    @property
+    def path(self) -> Path:
+        return Path(self.top, self.name)
 
     @property
     def project(self) -> str:
@@ -54,17 +59,27 @@ class LogFile(Struct, gc=False):
 
 
 def survey(project_id: str | None = None, under: Path | None = None) -> list[LogFile]:
-    """The logs as they are on the disk now."""
-    top = under or paths.history()
-    start, found = len(str(top)) + 1, []
-    for entry in store.logs(project_id, top):
-        try:
-            status, name = entry.stat(), entry.path[start:]
-        except OSError:
-            continue
-        if entry.is_file() and name.isprintable():
-            found.append(LogFile(name, entry.path, status.st_size, status.st_mtime))
+    """The logs as they are on the disk now. This is most of the time that a search or a listing takes."""
+    top, found = str(under or paths.history()), list[LogFile]()
+    with suppress(OSError):
+        for project in [project_id] if project_id else os.listdir(top):
+            with suppress(OSError):
+                found += _survey_project(top, project)
     return found
+
+
+def _survey_project(top: str, project: str) -> Iterator[LogFile]:
+    descriptor = os.open(f"{top}/{project}", os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        for file in os.listdir(descriptor):
+            try:
+                status = os.stat(file, dir_fd=descriptor)
+            except OSError:
+                continue
+            if file.endswith(store.SUFFIX) and S_ISREG(status.st_mode) and (name := f"{project}/{file}").isprintable():
+                yield LogFile(top, name, status.st_size, status.st_mtime)
+    finally:
+        os.close(descriptor)
 
 
 def folder() -> Path:

@@ -87,7 +87,7 @@ def latest(project_id: str) -> Path | None:
         file.seek(max(0, newest[0].size - _END))
         last = log.decode(file.read().rstrip().rpartition(b"\n")[2])[0][0]
         if spoken and all(last.at > other.mtime + _LAG for other in newest[1:]):
-            return Path(newest[0].path)
+            return newest[0].path
     return next((summary.path for summary in recent(project_id, 1)), None)
 
 
@@ -155,13 +155,12 @@ def _learn(found: Sequence[LogFile]) -> list[_Facts]:
 
 
 def _read(file: LogFile) -> _Facts:
-    path = Path(file.path)
     try:
-        state = State.load(path)
+        state = State.load(file.path)
     except FluxError:  # listed all the same, so that choosing it explains the matter
         return _Facts(file, Summary(file.id, file.project, "(saved by a newer flux)", file.mtime, file.mtime), [])
     spoken = any(isinstance(entry, User) for entry in state.entries)
-    return _Facts(file, summarise(state, path) if spoken else None, _by_day_and_model(state.spends, file.mtime))
+    return _Facts(file, summarise(state, file.path) if spoken else None, _by_day_and_model(state.spends, file.mtime))
 
 
 def _by_day_and_model(spends: list[Spend], mtime: float) -> list[Spent]:

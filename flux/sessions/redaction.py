@@ -14,6 +14,7 @@ _TOKENS = [
     r"eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*",  # a JSON Web Token
 ]
 _SECRET_NAME = r"(?i:(?:api|access|secret|private)[_-]?key|secret|token|passw(?:or)?d)"
+_VALUE = r"[\w.+/=-]"
 
 # In each pattern, the first group is kept and the rest is masked.
 _PATTERNS = [
@@ -22,7 +23,7 @@ _PATTERNS = [
     r"(\b(?:[Bb]earer|Authorization: (?:Basic|token)) +)[\w.~+/=-]{16,}",
     r"(://[^\s:/@]{0,200}:)[^\s/@]{3,200}(?=@)",
     # A value with no digit, or with a bracket after it, is more likely code than a secret.
-    rf"""({_SECRET_NAME}\\?["']? ?[:=] ?\\?["']?)(?=[\w.+/=-]{{0,200}}\d)[\w.+/=-]{{12,}}+(?![(\[])""",
+    rf"""({_SECRET_NAME}\\?["']? ?[:=] ?\\?["']?)(?={_VALUE}{{0,80}}\d)(?!{_VALUE}{{0,80}}+[(\[]){_VALUE}{{12,}}""",
 ]
 
 

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterator
 from itertools import islice
-from pathlib import Path
 
 from msgspec import Struct
 
@@ -103,7 +102,7 @@ def _snippets(file: LogFile, ranges: Ranges | None, query: str) -> Iterator[Snip
 
 def _read(file: LogFile, ranges: Ranges | None) -> Iterator[bytes]:
     if ranges is None:
-        data = log.read(Path(file.path))
+        data = log.read(file.path)
         yield from (data[start:end] for start, end in passages.cut(data, size=_STRIDE))
         return
     descriptor = os.open(file.path, os.O_RDONLY)

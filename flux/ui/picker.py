@@ -102,9 +102,9 @@ class _Picker:
             ("pageup", "", -10),
             ("pagedown", "", 10),
         ):
-            bind(names, "list filter", partial(sessions.move, step))
+            bind(names, "list filter", partial(self._once_found, sessions.move, step))
             bind(letters, "list", partial(sessions.move, step))
-        bind("enter", "list filter", self._accept)
+        bind("enter", "list filter", partial(self._once_found, self._accept))
         bind("tab", "list filter", self._switch_scope)
         bind("/", "list", lambda: self._set_filtering(True))
         bind("escape", "filter", lambda: self._set_filtering(False))
@@ -131,6 +131,9 @@ class _Picker:
     def _refresh(self) -> None:
         """Search in a thread, so that typing never waits. A search gives up as soon as it is out of date."""
         wanted = self.sessions.want(self.filter.text)
+        if not wanted.query:
+            self.sessions.show(wanted, self.sessions.fetch(wanted))
+            return
 
         async def search() -> None:
             async with self._one_search:
@@ -139,10 +142,15 @@ class _Picker:
 
         self._searching = self.app.create_background_task(search())
 
+    def _once_found(self, action: Callable[..., None], *arguments: int) -> None:
+        """A key that outruns the search is meant for its results."""
+        if self.sessions.waiting and self._searching and not self._searching.done():
+            self._searching.add_done_callback(lambda _: self._once_found(action, *arguments))
+        else:
+            action(*arguments)
+
     def _accept(self) -> None:
-        if self._searching and not self._searching.done():  # Enter means the best match for what was typed
-            self._searching.add_done_callback(lambda _: self._accept())
-        elif self.sessions.chosen:
+        if self.sessions.chosen:
             self._leave(self.sessions.chosen.path)
 
     def _leave(self, path: Path | None) -> None:

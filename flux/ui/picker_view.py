@@ -1,11 +1,14 @@
 """What the session picker draws."""
 
 from functools import lru_cache
+from itertools import groupby
 from pathlib import Path
 
 from flux.sessions import passages
+from flux.sessions.entries import User
 from flux.sessions.views import listing_lines, snippet_line, transcript_lines
-from flux.styled import Line, Span, clip, spans
+from flux.styled import Line, Span, clip, spans, width
+from flux.text import one_line
 from flux.ui.picker_list import SessionList
 
 _PREVIEW = 6  # lines
@@ -43,14 +46,31 @@ def _preview(sessions: SessionList, columns: int, height: int) -> list[Line]:
     chosen = sessions.rows[sessions.cursor]
     matches = [snippet for snippet in sessions.found.snippets.get(chosen.id, []) if snippet.source != "title"]
     if matches:
-        return [snippet_line(snippet, columns) for snippet in matches[:height]]
+        share = max(1, height // len(matches))
+        return [row for one in matches[:height] for row in _wrapped(snippet_line(one, (columns - 1) * share), columns)]
     return _last_exchange(chosen.path, chosen.updated, height)
 
 
 @lru_cache(64)
 def _last_exchange(path: Path, updated: float, height: int) -> list[Line]:
     """The start of the last prompt, and the end of what followed it. `updated` keeps the cache true."""
-    entries = passages.ending(path)
-    lines = [line for line in transcript_lines(entries) if any(span.text.strip() for span in spans(line))]
-    prompt = [line for line in transcript_lines(entries[:1]) if line][:1]
-    return lines if len(lines) <= height else [*prompt, *lines[len(lines) - height + len(prompt) :]]
+    entries, lines = passages.ending(path), list[Line]()
+    if entries and isinstance(prompt := entries[0], User):
+        entries, lines = entries[1:], [Span(f"> {one_line(prompt.text, 300)}", "bold")]
+    rest = [line for line in transcript_lines(entries) if any(span.text.strip() for span in spans(line))]
+    return [*lines, *rest[max(0, len(rest) + len(lines) - height) :]]
+
+
+def _wrapped(line: list[Span], columns: int) -> list[Line]:
+    rows: list[list[Span]] = [[]]
+    room = columns
+    for span in line:
+        for character in span.text:
+            if width(character) > room:
+                rows.append([])
+                room = columns
+            room -= width(character)
+            rows[-1].append(Span(character, span.style))
+    return [
+        [Span("".join(c.text for c in run), style) for style, run in groupby(row, lambda c: c.style)] for row in rows
+    ]

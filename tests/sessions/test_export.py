@@ -58,6 +58,10 @@ def test_things_shaped_like_keys_are_masked_everywhere(flux, secret):
     assert BODY[:6].lower() not in text.lower()
 
 
+def test_masking_takes_linear_time():
+    assert redact("token=1" * 100_000 + "(") == "token=[masked]("
+
+
 def test_ordinary_code_is_not_masked():
     code = (
         f"task-runner-for-the-nightly-build token = sha256_of_everything(x) max_tokens=100 {'ab12' * 10} http://h:80/@"

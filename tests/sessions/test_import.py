@@ -91,6 +91,14 @@ def test_a_lost_line_does_not_cut_off_what_came_before(flux):
     assert prompts(flux.logs()[0]) == ["compacted prompt", "last prompt"]
 
 
+@pytest.mark.parametrize("agent", ["claude", "pi"])
+def test_a_senseless_figure_does_not_cost_the_reply(flux, agent):
+    source = install(flux, agent)
+    source.write_text(source.read_text().replace(": 1000", ": -1"))
+    imported(agent)
+    assert (len(flux.entries("assistant")), flux.entries("spend")) == (3, [])
+
+
 def test_a_source_that_has_grown_extends_its_session(flux):
     install(flux, "claude")
     imported("claude")

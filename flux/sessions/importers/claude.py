@@ -36,7 +36,7 @@ class _Message(Struct):
     id: str | None = None
     model: str | None = None
     content: Content = None
-    usage: _Usage | None = None
+    usage: Any = None  # checked apart, so that a senseless figure does not cost the reply
 
 
 class _Kept(Struct, rename="camel"):
@@ -185,7 +185,8 @@ class _Conversation:
 
     def _spend(self, pieces: list[_Line]) -> None:
         """Every line repeats the reply's usage, with the output so far."""
-        reports = [piece.message.usage for piece in pieces if piece.message.usage]
+        figures = (piece.message.usage for piece in pieces if piece.message.usage)
+        reports = [report for each in figures if (report := self._lines.shaped(each, _Usage))]
         if not reports or pieces[0].message.model == "<synthetic>":
             return
         used = max(reports, key=lambda report: report.output_tokens or 0)

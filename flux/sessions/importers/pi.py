@@ -39,7 +39,7 @@ class _Message(Struct, rename="camel"):
     content: Content = None
     provider: str | None = None
     model: str | None = None
-    usage: _Usage | None = None
+    usage: Any = None  # checked apart, so that a senseless figure does not cost the reply
     stop_reason: str | None = None
     tool_call_id: str | None = None
     is_error: bool | None = None
@@ -83,7 +83,7 @@ def convert(lines: Lines, transcript: Transcript) -> None:
     transcript.id, transcript.cwd = header.id or "", header.cwd or ""
     transcript.title = next((line.name or "" for line in reversed(entries) if line.type == "session_info"), "")
     transcript.at(header.timestamp)
-    _spending(entries, transcript, since=transcript.now if header.parent_session else 0)
+    _spending(entries, lines, transcript, since=transcript.now if header.parent_session else 0)
     if nodes := {line.id: line for line in entries if line.id}:
         entries = reading.ancestry(nodes, next(reversed(nodes)), lambda line: line.parent_id)
     edits = {line.target_id: line.replacement for line in entries if line.type == "context_edit" and line.target_id}
@@ -128,7 +128,7 @@ def _message(message: _Message, transcript: Transcript) -> None:
         transcript.reply(parts, f"{message.provider}/{message.model}")
 
 
-def _spending(entries: list[_Line], transcript: Transcript, since: float) -> None:
+def _spending(entries: list[_Line], lines: Lines, transcript: Transcript, since: float) -> None:
     """All that was paid for, on any branch. What a fork copied from before `since` is its parent's."""
     model = "unknown"
     for number, line in enumerate(entries):
@@ -136,7 +136,7 @@ def _spending(entries: list[_Line], transcript: Transcript, since: float) -> Non
         if holder.provider and (holder.model or line.model_id):
             model = f"{holder.provider}/{holder.model or line.model_id}"
         transcript.at(line.timestamp)
-        if (used := holder.usage) and transcript.now >= since:
+        if holder.usage and transcript.now >= since and (used := lines.shaped(holder.usage, _Usage)):
             written = used.cache_write or 0
             for_an_hour = min(written, used.cache_write_1h or 0)
             usage = Usage(used.input or 0, used.cache_read or 0, written - for_an_hour, for_an_hour, used.output or 0)

@@ -73,7 +73,7 @@ class Lines:
 
     def shaped(self, value: object, shape: type[T]) -> T | None:
         try:
-            return msgspec.convert(value, shape)
+            return msgspec.convert(value, shape, strict=False)
         except msgspec.ValidationError:
             self.damaged += 1
             return None
@@ -85,7 +85,10 @@ class Lines:
             with open(self.path, "rb") as file:
                 yield from file
             return
-        zstd = importlib.import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
+        try:
+            zstd = importlib.import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
+        except ImportError:
+            raise Skip("compressed, and this Python has no zstd (install backports.zstd)") from None
         try:
             with zstd.open(self.path) as file:
                 yield from _bounded(file)
