@@ -43,7 +43,7 @@ class Capture:
             self._output.add(part)
             if self._hint:
                 self._analyse(part)
-            elif self._output.size > min(self._limit, _STEP):
+            elif self._output.size > self._limit:
                 self._start()
 
     def finish(self) -> Captured:
@@ -54,7 +54,7 @@ class Capture:
         if not self._hint and (output.size > SHORT or binary):
             self._start()
         trimmed = False
-        if self._log and self._hint and (binary or not fits or self._hint == "unknown"):
+        if self._log and self._hint:
             trimmed = self._log.trim(self._hint, output.size, self._limit)
         if fits and not trimmed and not binary:
             return Captured(start.decode(errors="replace"), output.size, output.lines, None)
@@ -77,12 +77,11 @@ class Capture:
         from flux.trimming.hints import hint
 
         self._hint = hint(self._command)
-        wanted = self._hint == "unknown" or (self._hint == "data" and self._output.size > self._limit)
-        if self._trim and (wanted or (self._hint == "data" and self._limit >= _STEP)):
+        if self._trim and self._hint != "listing" and (self._hint == "unknown" or self._output.size > self._limit):
             from flux.trimming.log import Log
 
             self._log = Log()
-        self._analyse(bytes(self._output.head))
+        self._analyse(self._output.last(self._output.size))
 
     def _analyse(self, data: bytes) -> None:
         if self._log:

@@ -27,47 +27,52 @@ def _any_of(*patterns: str) -> re.Pattern[bytes]:
     return re.compile("|".join(patterns).encode())
 
 
-ERROR_WORDS = _words(
+_ERROR_WORDS = _words(
     "abort aborted aborting assertion crash crashed crit critical deadlock emerg err errno erro error errored errors "
     "exception fail failed failing fails failure failures fatal fault ftl killed mismatch oom panic panicked segfault "
     "severe sigabrt sigbus sigkill sigsegv traceback uncaught unhandled"
 )
-WARNING_WORDS = _words("caution deprecated deprecation vulnerabilities vulnerability warn warning warnings wrn")
-NOTABLE_WORDS = _words(
+_WARNING_WORDS = _words("caution deprecated deprecation vulnerabilities vulnerability warn warning warnings wrn")
+_NOTABLE_WORDS = _words(
     "bad broken cannot conflict corrupt corrupted couldn denied differ differs exceeded exceeds exhausted expected "
     "forbidden illegal incompatible incorrect invalid leak leaked lost missing must nan not overflow refused rejected "
     "should stale timed timeout unable unauthorized unavailable undefined unexpected unknown unreachable unresolved "
     "unsupported unused violation would wrong"
 )
-SUSPECT_WORDS = ERROR_WORDS | WARNING_WORDS | NOTABLE_WORDS | _words("actual got received want")
+_SUSPECT_WORDS = _ERROR_WORDS | _WARNING_WORDS | _NOTABLE_WORDS
+TELLING_WORDS = _SUSPECT_WORDS | _words(  # every word that a pattern below depends on
+    "actual bail caused debug definition dumped false found got info line memory nil no none null ok pass passed race "
+    "received such trace uninitialised want without"
+)
 
 STAMP = re.compile(
     rb"(?:\d{4}[-/]\d\d[-/]\d\d[T ]|\d\d/\w{3}/\d{4}[: ])?\d\d:\d\d:\d\d(?:[.,]\d+)?Z?|(?<=[:=])1\d{9}[\d.]*"
 )
 _WORD = re.compile(rb"[-/]?\w++(?:(?:[-/.]|::)\w++)*+")  # a path, a flag or a dotted name is one word
-_TOOK = r"(?: +[(\[]? ?[\d.]+ ?(?:%|[mµn]*s|sec)[)\]]?)?$"
+_TOOK = r"(?: +[(\[]? {0,2}[\d.]+ ?(?:%|[mµn]*s|sec)[)\]]?)?$"
 _PASSING_START = _any_of(
     r"\s*(?:\[[^\]]{1,20}\] +)?(?:✓|✔|√|✅|ok +\d|ok \s|(?:--- |\[ *)?PASS(?:ED)?\b|\[ *(?:OK|ok|pass(?:ed)?) *\]|\(pass\))",
     r'\{.{0,60}"Action":"(?:pass|run|output".*"Output":" *(?:=== |--- PASS))',
 )
 _PASSING_END = _any_of(
     rf"\.\. ?(?:ok|OK|Ok|[Pp]assed|PASS){_TOOK}",
-    rf"\.\. +Passed +[\d.]+ sec$",
-    rf" (?<!NOT )(?:PASS|PASSED|\[ ?(?:OK|PASS) ?\]|✓|✔){_TOOK}",
-    r"  OK +[\d.]+s$",
+    r"\.\. +Passed +[\d.]+ sec$",
+    rf"P(?<= P)(?<!NOT P)ASS(?:ED)?{_TOOK}",
+    rf"\[ ?(?:OK|PASS) ?\]{_TOOK}|✓{_TOOK}|✔{_TOOK}",
+    r"OK(?<=  OK) +[\d.]+s$|= [\d.]+ s = \.$",
 )
 _TALLY = re.compile(rb"(?i)\b[1-9]\d* (?:fail|error)|\bfail\w*[:=] *[1-9]")
 _PROGRESS = _any_of(
-    r"\s*(?:=== (?:RUN|PAUSE|CONT)\b|\[ RUN +\]|\[-{10}\]|# Subtest: |Start +\d+: |(?:---|\.\.\.)$|duration_ms: |type: 'test'$)",
+    r"\s*(?:=== (?:RUN|PAUSE|CONT)\b|\[ RUN +\]|\[-{10}\]|# Subtest: |Start +\d+: |(?:---|\.\.\.)$|duration_ms: |type: '(?:test|suite)'$|1\.\.\d+$|ok$)",
     r"(?:\S+ )?\.+ *(?:\[ *\d+%\]|\d+ / \d+ \( *\d+%\))$|\.{10,}$",
 )
 _BAR = _any_of(r"%\|", r"\[[=#]*[=#>][ .-]*\](?<!\[#\])", "━━━", "██", r"% \(\d+/\d+\)", r"K \.{10} ")
 _HEADLINE = _any_of(
     r"(?:\S+: ?){0,3}(?i:fatal error|error|fatal|panic|warning)(?:\[\w+\]| [A-Z]+\d+)?: ",
-    r"(?:ERROR|FAIL|FAILED|FATAL|not ok)\b|Traceback \(|Exception in |[\w.]*(?:Error|Exception): |\S+:\d+: \w*Warning: ",
+    r"==\d+==|(?:ERROR|FAIL|FAILED|FATAL|not ok)\b|Traceback \(|Exception in |[\w.]*(?:Error|Exception): |\S+:\d+: \w*Warning: ",
 )
 _ROUTINE_RECORD = _any_of(
-    r"(?:\S*\d\S*+ +|\[[^\]]*+\] *|[\w.-]++ +[-|] +|[-|] +|[A-Z][a-z]{0,2},? +){0,6}\W?"
+    r"(?:npm |\S*\d\S*+ +|\[[^\]]*+\] *|[\w.-]++ +[-|] +|[-|] +|[A-Z][a-z]{0,2},? +){0,6}\W?"
     r"(?:INFO?|DEBUG|DEBU|DBG|TRACE|info|debug|trace|verbose|http)\b",
     r""".*?\b(?:level|lvl|severity|levelname)"?[=:] ?"?(?i:info|debug|trace|[123]0\b)""",
     r"I\d{4} \d\d:",
@@ -75,6 +80,7 @@ _ROUTINE_RECORD = _any_of(
 _FAILURE = _any_of(
     r"Error\b(?<=\wError)(?![./]\w)",
     r"Exception\b(?![./]\w)",
+    r"\[E\]|E(?<=\d E) \S+ *: ",
     "✗|✘|✕|✖|❌|●|× ",
     r"not ok\b|Bail out!|Sanitizer|DATA RACE|Caused by|No such file|not found|core dumped|[Oo]ut of memory",
     r"undefined reference|multiple definition|definitely lost|Invalid (?:read|write|free)|uninitialised",
@@ -87,8 +93,8 @@ _SERVER_FAULT = _any_of(
     r"""level": ?[56]0\b""",
     *(rf"{method} /\S* (?:-> )?5\d\d\b" for method in ("GET", "POST", "PUT", "PATCH", "DELETE")),
 )
-_CAUTION = _any_of(r"Warning\b(?![./]\w)", "⚠", r'level": ?40\b', r"\^-*\^? SC\d")
-_CAUTION_START = _any_of(r"[A-Z]{1,5}\d{3,4}:? |W: |\s+\d+:\d+:? +\S")
+_CAUTION = _any_of(r"Warning\b(?![./]\w)", "⚠", r"\[W\]|W(?<=\d W) \S+ *: ", r'level": ?40\b', r"\^-*\^? SC\d")
+_CAUTION_START = _any_of(r"(?!I\d{4} \d)[A-Z]{1,5}\d{3,4}:? |W: |\s+\d+:\d+:? +\S")
 LOCATION = _any_of(
     r"\.(?!(?:com|org|net|io|dev|local|internal):)[A-Za-z][\w+]{0,9}(?::\[?\d+|\(\d+[,)]|\"?,? (?:on )?line \d+)",
     r"file:\d+",
@@ -114,18 +120,6 @@ COMMAND = re.compile(
     rb"(?:cc|c\+\+|gcc|g\+\+|clang\+*|gfortran|ar|ranlib|javac|rustc|cmake|g?make|ccache)(?:-\d+)? "
 )
 
-_ZERO = re.compile(rb"0(?<=[ =:]0)(?![\w.:])")
-_STATUS = re.compile(rb'[456](?<=[ =:"].)(?:\d\d|0)(?![\w.:])')
-
-
-def shapes(text: bytes) -> list[bytes]:
-    """Each line without its numbers and hexadecimal ids. Lines of one shape are of one kind.
-
-    For that to hold, the numbers that can change a grade leave a mark: `0 failed`, `status=500`, `"level":50`.
-    """
-    marked = _STATUS.sub(b"\2", _ZERO.sub(b"\1", text.replace(b"\n0 ", b"\n\1 ")))
-    return marked.translate(None, b"0123456789abcdef").split(b"\n")
-
 
 def is_headline(line: bytes) -> bool:
     """Whether the line is unmistakably a tool's complaint, and not data that mentions one."""
@@ -138,7 +132,7 @@ def grade(line: bytes) -> Kind:
         return Kind.BLANK
     if garbled(line) and not _FAILURE.search(line) and b"rror: " not in line:
         return Kind.BINARY
-    if passing(line) and not _TALLY.search(line) and not is_headline(line):
+    if _passing(line) and not _TALLY.search(line) and not is_headline(line):
         return Kind.PASSING
     if _PROGRESS.match(line):
         return Kind.PROGRESS
@@ -164,17 +158,17 @@ def grade(line: bytes) -> Kind:
     return Kind.PLAIN
 
 
-def passing(line: bytes) -> bool:
-    return bool(_PASSING_START.match(line) or _PASSING_END.search(line, max(0, len(line) - 40)))
+def _passing(line: bytes) -> bool:
+    return bool(_PASSING_START.match(line) or _PASSING_END.search(line, max(0, len(line) - 200)))
 
 
 def _by_wording(line: bytes) -> Kind:
     lower = line.lower()
     words = set(_WORD.findall(lower))
-    if not words.isdisjoint(SUSPECT_WORDS):
+    if not words.isdisjoint(_SUSPECT_WORDS):
         words = set(_WORD.findall(_NOTHING_WRONG.sub(b" ", lower)))
-    if words & ERROR_WORDS or _FAILURE.search(line) or _FAILURE_START.match(line):
+    if words & _ERROR_WORDS or _FAILURE.search(line) or _FAILURE_START.match(line):
         return Kind.WARNING if b"warning: " in lower and b"error: " not in lower else Kind.ERROR
-    if words & WARNING_WORDS or _CAUTION.search(line) or _CAUTION_START.match(line):
+    if words & _WARNING_WORDS or _CAUTION.search(line) or _CAUTION_START.match(line):
         return Kind.WARNING
-    return Kind.NOTABLE if words & NOTABLE_WORDS or _SUMMARY.search(lower) else Kind.PLAIN
+    return Kind.NOTABLE if words & _NOTABLE_WORDS or _SUMMARY.search(lower) else Kind.PLAIN

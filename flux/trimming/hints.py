@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 from typing import Literal
 
-Hint = Literal["data", "listing", "unknown"]
+Hint = Literal["data", "listing", "mixed", "unknown"]  # "mixed": something was asked for by name, among other output
 
 _VIEWERS = frozenset(
     "awk base64 bat batcat column comm curl cut diff expand fold gawk hexdump http iconv jq less man more "
@@ -25,7 +25,6 @@ _LONGEST = 20_000
 
 
 def hint(command: str) -> Hint:
-    """Whether any part of the command shows data, or all of it lists results."""
     found: set[Hint] = set()
     try:
         for pipeline in _pipelines(_HERE_DOCUMENT.sub(r"\3", command)[:_LONGEST]):
@@ -34,7 +33,7 @@ def hint(command: str) -> Hint:
     except ValueError:  # quoting that shlex cannot follow
         pass
     if len(found) > 1:
-        return "data"
+        return "mixed" if found - {"data", "listing"} else "data"
     return found.pop() if found else "unknown"
 
 
@@ -73,5 +72,12 @@ def _of_pipeline(stages: list[list[str]]) -> Hint | None:
     if name == "git":
         return next((_GIT[word] for word in arguments[:5] if word in _GIT), "unknown")
     if name in _VIEWERS or {"--help", "json.tool", "pydoc"} & set(arguments):
-        return "listing" if name in ("sort", "uniq") and before and _of_pipeline(before) == "listing" else "data"
+        source = _of_pipeline(before) if before else None
+        if source == "listing" and name in ("sort", "uniq"):
+            return source
+        return (
+            "mixed"
+            if source in ("unknown", "mixed") and name in ("awk", "cut", "sed", "sort", "tr", "uniq")
+            else "data"
+        )
     return "listing" if name in _LISTERS else "unknown"

@@ -10,7 +10,7 @@ from flux.trimming.screen import Screen
 from flux.trimming.sieve import Sieve
 
 _WORTH_IT = 0.8  # output that fits is trimmed only if that leaves less than this share of it
-_EDGE = 40
+_EDGE = 20
 
 
 class Log:
@@ -27,25 +27,28 @@ class Log:
         for block in self._screen.flush():
             self._sieve.add(block)
         lines = self._lines = self._sieve.lines()
-        if 10 * sum(len(line.text) for line in lines if line.kind == Kind.BINARY) > sum(
-            len(line.text) for line in lines
-        ):
-            drop_noise(lines)
-            return True
-        complains = size > limit and hint == "unknown" and genre.has_complaint(lines)
-        if genre.is_document(lines) and not complains:
-            return False
-        redrawn = self._screen.erased > size // 10
-        if genre.is_log(lines) or (redrawn and hint == "unknown"):
-            drop_noise(lines)
-            return size > limit or sum(len(line.text) + 1 for line in lines if line.dropped is None) < _WORTH_IT * size
-        if size <= limit or hint != "unknown" or len(lines) < 8:
+        fits = size <= limit
+        if not genre.is_binary(lines):
+            if hint == "data" and not genre.mostly_routine(lines):
+                return False
+            if genre.is_document(lines) and (fits or hint == "data" or not genre.has_complaint(lines)):
+                return False
+            if not genre.is_log(lines):
+                return self._screen.erased > size // 10 if fits else self._trim_cautiously()
+        drop_noise(lines)
+        left = sum(len(line.text) + 1 for line in lines if line.dropped is None)
+        return not fits or left < _WORTH_IT * size or genre.is_binary(lines)
+
+    def _trim_cautiously(self) -> bool:
+        """Too long to pass on, and neither clearly data nor clearly a log: show how it starts and ends as well."""
+        lines = self._lines
+        if len(lines) < _EDGE and all(line.kind < Kind.WARNING for line in lines):
             return False
         drop_noise(lines)
-        for line in lines[:_EDGE] + lines[-_EDGE:]:  # it may be data after all, so show what it looks like
+        for line in lines[:_EDGE] + lines[-_EDGE:]:
             if line.dropped == "similar":
                 line.dropped = None
         return True
 
     def report(self, artifact: Artifact, room: int) -> str:
-        return report(self._lines, artifact, room, overflowed=self._sieve.overflowed)
+        return report(self._lines, artifact, room, self._sieve.uncounted)

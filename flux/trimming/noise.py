@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, takewhile
 from operator import attrgetter
 
 from flux.trimming.families import families
-from flux.trimming.grading import STAMP, Kind
+from flux.trimming.grading import LOCATION, STAMP, Kind
 from flux.trimming.lines import Line
 
 REACH = 12  # lines this close to a diagnostic may belong to it
@@ -14,10 +14,11 @@ REACH = 12  # lines this close to a diagnostic may belong to it
 CHANGE = re.compile(rb"[\s#]*(?:[-+?<>!] |[-+][^-+\s])")  # a line of a diff between two values
 _TABLE_ROW = re.compile(rb"\S(?:  +| *\| *|\t+)\S+(?:  +| *\| *|\t+)\S+(?:  +| *\| *|\t+)\S")
 _LIBRARY = re.compile(
-    rb"/(?:site-packages|dist-packages|node_modules|gems|rustc|lib/python3[.\d]*|lib/ruby|include/c\+\+|usr/include"
+    rb"/(?:site-packages|dist-packages|node_modules|gems|rustc|lib/python3[.\d]*|lib/ruby"
     rb"|usr/share/php|src/(?:runtime|testing))/|node:[a-z_]+[/:]|<frozen "
     rb"|at (?:java|javax|jdk|sun|kotlin|org\.(?:junit|gradle|apache\.maven|springframework))[./]"
 )
+_SYSTEM_HEADER = re.compile(rb"(?:In file included from | +from )?(?:/\S*/include/c\+\+|\S*/usr/include)/")
 _OWN_MESSAGE = re.compile(rb"(?i:error|warning)\w*(?::|$)")
 _EXCERPT = re.compile(rb"\s*(?:\d+ +)?\|")
 
@@ -26,6 +27,7 @@ def drop_noise(lines: list[Line]) -> None:
     for line in lines:
         line.dropped = {Kind.BINARY: "binary", Kind.PASSING: "passing", Kind.PROGRESS: "progress"}.get(line.kind)
     _drop_fragments(lines)
+    _drop_unmarked_passes(lines)
     _drop_group_titles(lines)
     _drop_similar(lines)
     _drop_library_frames(lines)
@@ -55,6 +57,14 @@ def _drop_fragments(lines: list[Line]) -> None:
             line.dropped = "binary"
 
 
+def _drop_unmarked_passes(lines: list[Line]) -> None:
+    """RSpec's outline marks the examples that do not pass, and lists the others by their bare names."""
+    if re.search(rb"\n\d+ examples, \d+ failures?(?!.*outside)", b"\n".join(line.text for line in lines[-300:])):
+        for line in takewhile(lambda line: not line.text.startswith((b"Failure", b"Pending:", b"Finished")), lines):
+            if re.fullmatch(rb"(?:  )+[\w#.][^:()]*", line.text) and not LOCATION.search(line.text):
+                line.kind, line.dropped = Kind.PASSING, "passing"
+
+
 def _drop_group_titles(lines: list[Line]) -> None:
     """An indented title over nothing but passing tests."""
     passing_at = failing_at = -1
@@ -82,10 +92,8 @@ def _drop_similar(lines: list[Line]) -> None:
         if line.dropped is None and Kind.CHATTER <= line.kind <= Kind.NOTABLE and line.number not in changes
     ]
     share = len(lines) // 50
-    for family in families(candidates):
+    for family in filter(None, families(candidates)):
         far = Counter(line.shape for line in family if line.number not in near)
-        if not family:
-            continue
         if family[0].kind == Kind.CHATTER:
             similar = family if len(family) >= max(3, share // 8) else []
         elif far.total() >= max(100, share) and not _TABLE_ROW.search(family[0].text):
@@ -95,7 +103,7 @@ def _drop_similar(lines: list[Line]) -> None:
             similar = [line for line in family if far[line.shape] >= least]
         for line in similar[1:]:
             line.dropped = "similar"
-        if len(similar) > 20 and similar[-1].shape == similar[-2].shape:
+        if len(similar) > 20 and similar[-1].shape == similar[-2].shape and not STAMP.search(similar[-1].text):
             similar[-1].dropped = None  # where a counter ended
 
 
@@ -115,17 +123,18 @@ def _surroundings(lines: list[Line]) -> tuple[set[int], set[int]]:
 
 
 def _drop_library_frames(lines: list[Line]) -> None:
-    """Runs of frames and notes in other people's code. The frames at both ends of a stack's run stay."""
+    """Runs of frames and compiler notes in other people's code. The frame where a stack ends stays."""
     run: list[list[Line]] = []
     for line in [*lines, Line(0, b"", b"", Kind.BLANK)]:
-        if line.kind >= Kind.PLACE and _LIBRARY.search(line.text) and not _OWN_MESSAGE.search(line.text):
+        foreign = _SYSTEM_HEADER.match(line.text) or (line.kind >= Kind.PLACE and _LIBRARY.search(line.text))
+        if foreign and not _OWN_MESSAGE.search(line.text):
             run.append([line])
         elif run and (_EXCERPT.match(line.text) or (b'File "' in run[-1][0].text and line.indent > run[-1][0].indent)):
             run[-1].append(line)
         elif run:
             if b'File "' in run[0][0].text:
                 del run[-1]  # Python ends with the frame that raised
-            elif b"/include/" not in run[0][0].text:
+            elif not _SYSTEM_HEADER.match(run[0][0].text):
                 del run[0]
             for member in (member for frame in run for member in frame):
                 member.dropped = "library"
@@ -138,7 +147,7 @@ def _keep_landmarks(lines: list[Line]) -> None:
     for before, line in pairwise(lines):
         if line.kind == Kind.ERROR and before.dropped == "similar" and line.shape not in seen:
             seen.add(line.shape)
-            if before.number + 1 == line.number and not re.match(rb"\S+:\d+:", line.text):
+            if before.number + 1 == line.number and not (LOCATION.search(line.text) or STAMP.search(line.text)):
                 before.dropped = None
 
 
@@ -162,6 +171,6 @@ def _drop_echoes(lines: list[Line]) -> None:
         seen.update(texts)
         for echo, members in groupby(zip(echoes, island, strict=True), lambda pair: pair[0]):
             passage = [line for _, line in members]
-            if echo and ((whole and all(echoes)) or sum(len(line.text) + 1 for line in passage) > 400):
+            if echo and ((whole and all(echoes)) or sum(len(line.text) + 1 for line in passage) > 250):
                 for line in passage:
                     line.dropped = "repeated"

@@ -1,14 +1,14 @@
 """Chooses what to show when the lines worth keeping are more than fit."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 
 from flux.trimming.grading import LOCATION, STAMP, Kind
 from flux.trimming.lines import Line
 from flux.trimming.noise import CHANGE, REACH
 
 MARKER = 24  # about what a gap's marker takes
-COUNT = 20  # and a diagnostic's count
+_EXAMPLES = 6  # of a message that floods the output
 
 _PLACE = re.compile(rb"(?<!\S)\S*\.\w+(?::\d+|\(\d+[,\d]*\))[:\d]*")
 _NUMBER = re.compile(rb"(?<![A-Za-z\d])(?:0x)?[a-f]*+\d[\da-f]*+")
@@ -23,10 +23,8 @@ def message(line: Line) -> bytes:
     return _NUMBER.sub(b"", _PLACE.sub(b"", STAMP.sub(b"", line.text))).strip()
 
 
-def fit(lines: list[Line], messages: dict[int, bytes], room: int) -> None:
-    """Drop the least useful of the lines that are left, until the rest and their markers take at most `room`."""
-    kept = [line for line in lines if line.dropped is None]
-    ranks = _ranks(kept, messages, room)
+def fit(kept: list[Line], ranks: dict[int, Rank], room: int) -> None:
+    """Drop the least useful lines, until the rest and their markers take about `room`."""
     shown: set[int] = set()
     for line in sorted(kept, key=lambda line: ranks[line.number]):
         neighbours = (line.number - 1 in shown) + (line.number + 1 in shown)
@@ -40,11 +38,9 @@ def fit(lines: list[Line], messages: dict[int, bytes], room: int) -> None:
                 room = min(room, 0)  # what is left would go to scraps
 
 
-def _ranks(lines: list[Line], messages: dict[int, bytes], room: int) -> dict[int, Rank]:
-    sizes: Counter[bytes] = Counter()
-    for line in lines:
-        if line.number in messages:
-            sizes[messages[line.number]] += len(line.text) * (1 + line.unheld)
+def rank(lines: list[Line], messages: dict[int, bytes], room: int) -> dict[int, Rank]:
+    """An order of usefulness for the lines, by number. Lower comes first."""
+    floods = _floods(lines, messages, room)
     skeletons = Counter(map(_skeleton, lines))
     ranks: dict[int, Rank] = {}
     for index, line in enumerate(lines):
@@ -54,22 +50,27 @@ def _ranks(lines: list[Line], messages: dict[int, bytes], room: int) -> dict[int
 
     said: Counter[bytes] = Counter()
     templates: Counter[bytes] = Counter()
+    places: defaultdict[bytes, set[bytes]] = defaultdict(set)
+    wordings: defaultdict[bytes, set[bytes]] = defaultdict(set)
     stories = 0
     for index, line in enumerate(lines):
         if (saying := messages.get(line.number)) is None:
             continue
         said[saying] += 1
         error = line.kind == Kind.ERROR
+        untimed = STAMP.sub(b"", line.text)
+        place, wording = b"".join(_PLACE.findall(untimed)), _PLACE.sub(b"", untimed)
+        varies = _is_example(place, places[saying]) | _is_example(wording, wordings[saying])
         if said[saying] == 1:
             template = _NAME.sub(b"", saying)
             templates[template] += 1
-            rank = (_NEW_ERROR if error or templates[template] == 1 else _NEW_WARNING, templates[template] - error)
-        elif sizes[saying] > room and said[saying] > 3:
-            rank = (_FLOOD, 0)
+            order = (_NEW_ERROR if error or templates[template] == 1 else _NEW_WARNING, templates[template] - error)
+        elif saying in floods and not varies:
+            order = (_FLOOD, 0)
         else:
-            rank = (_ERROR if error else _WARNING, said[saying])
+            order = (_ERROR if error else _WARNING, 0 if varies else said[saying])
         stories += error and said[saying] == 1
-        ranks[line.number] = rank
+        ranks[line.number] = order
         _rank_surroundings(lines, index, ranks, in_full=error and said[saying] == 1 and stories <= 5)
     for line in lines[:2] + lines[-6:]:
         if len(line.text) < room // 20:
@@ -77,10 +78,32 @@ def _ranks(lines: list[Line], messages: dict[int, bytes], room: int) -> dict[int
     return ranks
 
 
+def _floods(lines: list[Line], messages: dict[int, bytes], room: int) -> set[bytes]:
+    """The most repeated messages, as many as must be cut down to a count for the other diagnostics to fit."""
+    sizes: Counter[bytes] = Counter()
+    times: Counter[bytes] = Counter()
+    for line in lines:
+        if (saying := messages.get(line.number)) is not None:
+            sizes[saying] += (len(line.text) + 1) * (1 + line.unheld)
+            times[saying] += 1 + line.unheld
+    floods, total = set(), sizes.total()
+    for saying, size in sizes.most_common():
+        if total > room and times[saying] > _EXAMPLES:
+            floods.add(saying)
+            total -= size
+    return floods
+
+
+def _is_example(variant: bytes, examples: set[bytes]) -> bool:
+    if new := variant not in examples and len(examples) < _EXAMPLES:
+        examples.add(variant)
+    return new
+
+
 def _rank_surroundings(lines: list[Line], index: int, ranks: dict[int, Rank], *, in_full: bool) -> None:
     """A diagnostic's place and values go with it. The rest of what is around it comes after every diagnostic."""
     head = lines[index]
-    rank = ranks[head.number]
+    order = ranks[head.number]
     for step, reach in ((1, 5 * REACH), (-1, REACH)):
         essentials = 6 if step == 1 else 1
         for distance in range(1, reach):
@@ -94,11 +117,11 @@ def _rank_surroundings(lines: list[Line], index: int, ranks: dict[int, Rank], *,
             place = line.kind == Kind.PLACE and (step == 1 or not LOCATION.search(head.text))
             if essentials and (title or place or (step == 1 and head.kind == Kind.ERROR and CHANGE.match(line.text))):
                 essentials -= 1
-                new = rank
+                new = order
             elif in_full and distance <= REACH and len(line.text) < 300:
                 new = (_FIRST_STORIES, 0)
-            elif rank[0] == _FLOOD:
-                new = rank
+            elif order[0] == _FLOOD:
+                new = order
             else:
                 new = (_CONTEXT, index)
             old = ranks[line.number]
@@ -109,4 +132,4 @@ def _rank_surroundings(lines: list[Line], index: int, ranks: dict[int, Rank], *,
 
 
 def _skeleton(line: Line) -> bytes:
-    return line.shape.translate(None, b"ghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ _-\1\2")
+    return line.shape.translate(None, b"ghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ _-\1\2\3")

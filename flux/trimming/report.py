@@ -13,26 +13,28 @@ from flux.trimming.screen import CLIPPED
 _WIDEST_COMMAND = 400
 
 
-def report(lines: list[Line], artifact: Artifact, room: int, *, overflowed: bool) -> str:
-    """At most `room` bytes. `overflowed` says that there were more diagnostics than `lines` accounts for."""
+def report(lines: list[Line], artifact: Artifact, room: int, uncounted: int) -> str:
+    """At most `room` bytes. `uncounted` is the number of diagnostics that `lines` does not account for."""
     messages = {line.number: ranking.message(line) for line in lines if line.kind >= Kind.WARNING}
     for line in lines:
         if line.kind == Kind.CHATTER and len(line.text) > _WIDEST_COMMAND and COMMAND.match(line.text):
             line.text = line.text[: _WIDEST_COMMAND // 2] + CLIPPED + line.text[-_WIDEST_COMMAND // 4 :]
+    kept = [line for line in lines if line.dropped is None]
+    ranks: dict[int, ranking.Rank] = {}
     noise = [line.dropped for line in lines]
     allowance = room
-    written = _write(lines, messages, artifact)
-    while (size := len(written.encode())) > room and allowance > 0:
+    while True:
+        written = _write(lines, messages, artifact) + _missing(lines, messages, uncounted)
+        if (size := len(written.encode())) <= room or allowance <= 0:
+            return written
+        if ranks:
+            allowance = min(allowance * room // size, allowance - 1) - room // 50
+        else:
+            ranks = ranking.rank(kept, messages, room)
         for line, reason in zip(lines, noise, strict=True):
             line.dropped = reason
-        ranking.fit(lines, messages, allowance)
+        ranking.fit(kept, ranks, allowance)
         drop_stray_blanks(lines)
-        written = _write(lines, messages, artifact) + _missing(lines, messages, overflowed)
-        size = len(written.encode())
-        allowance = min(allowance * room // size, allowance - 1) - room // 50
-    if allowance == room and (overflowed or any(line.unheld for line in lines)):
-        written += _missing(lines, messages, overflowed)
-    return written
 
 
 def _write(lines: list[Line], messages: dict[int, bytes], artifact: Artifact) -> str:
@@ -52,7 +54,7 @@ def _write(lines: list[Line], messages: dict[int, bytes], artifact: Artifact) ->
             continue
         written += _gap(gap, previous + 1, line.number - 1, artifact)
         written.append(_shown(line))
-        if (message := messages.get(line.number)) in incomplete:
+        if (message := messages.get(line.number)) in incomplete and totals[message] > 2:
             incomplete.remove(message)
             written.append(f"[… {totals[message]:,} like this in all]")
         gap, previous = [], line.number
@@ -74,13 +76,16 @@ def _shown(line: Line) -> str:
     return text.printable(line.text.rstrip().decode(errors="replace").replace("\r", "\n"))
 
 
-def _missing(lines: list[Line], messages: dict[int, bytes], overflowed: bool) -> str:
+def _missing(lines: list[Line], messages: dict[int, bytes], uncounted: int) -> str:
     diagnostics = [line for line in lines if line.number in messages]
-    number = sum(line.unheld + (line.dropped == "") for line in diagnostics)
-    if not number and not overflowed:
+    number = uncounted + sum(line.unheld + (line.dropped == "") for line in diagnostics)
+    if not number:
         return ""
     unsaid = {messages[line.number] for line in diagnostics if line.dropped == ""}
     unsaid -= {messages[line.number] for line in diagnostics if line.dropped is None}
-    least = "at least " if overflowed else ""
-    which = f"with {least}{text.count(len(unsaid), 'message')} not shown above" if unsaid else "all like ones above"
-    return f"\n[Over the size limit: {least}{text.count(number, 'more error or warning line')}, {which}.]"
+    if unsaid or uncounted:
+        least = "at least " if uncounted or any(line.unheld for line in diagnostics) else ""
+        which = f"with {least}{text.count(max(1, len(unsaid)), 'message')} not shown above"
+    else:
+        which = "like those above"
+    return f"\n[Over the size limit: {text.count(number, 'more line')} of errors or warnings, {which}.]"

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from flux.trimming.grading import Kind, grade, shapes
+from flux.trimming.grading import Kind, grade
+from flux.trimming.outlines import marked, shapes
 
 BLOCK = 2**18
 WIDEST = 6000
@@ -61,7 +62,7 @@ def _last_drawn(line: bytes) -> bytes:
     lower = earlier.lower()
     if not any(word in lower for word in _ALARMS):
         return last
-    distinct = dict(zip(shapes(earlier.replace(b"\r", b"\n")), earlier.split(b"\r"), strict=True))
+    distinct = dict(zip(shapes(marked(earlier.replace(b"\r", b"\n"))), earlier.split(b"\r"), strict=True))
     alarming = (part for part in distinct.values() if any(word in part.lower() for word in _ALARMS))
     return b"\r".join([*(part for part in alarming if grade(part[:WIDEST]) >= Kind.WARNING), last])
 

@@ -6,209 +6,245 @@ kind that the stream has seldom shown. Which of these the model is sent is decid
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator
+from functools import cached_property
 from itertools import compress, count
 from operator import not_
 
-from flux.trimming import grading
-from flux.trimming.grading import Kind, grade, shapes
+from flux.trimming import outlines
+from flux.trimming.grading import Kind, grade
 from flux.trimming.lines import Line
 
 _LINE_COST = 80  # charged on top of a line's length, so that short lines cannot pile up
-_START_ROOM = 1_000_000
-_ROOM = 400_000  # for each reason to hold a line
+_START_ROOM = 700_000
+_ROOM = 200_000  # for each other reason to hold a line
 _LAST_LINES = 300
 _BEFORE, _AFTER = 12, 60
 _RARE = 8  # occurrences
 _MOST_RARE = 150  # in one block; with more, being rare means nothing there
-_MOST_KEYS = 100_000
+_MEMORY = 4_000_000  # bytes of keys, in each table of what has been seen
 
-_LETTERS = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-_TO_WORDS = bytes(byte if byte in _LETTERS + b"_\n" else 32 for byte in range(256)).lower()
-_CLUE = re.compile(
-    rb"\.[A-Za-z][\w+]{0,9}+(?::\[?\d|\(\d|\"?,? (?:on )?line \d)|Error|Exception|Warning|Sanitizer|No such|Caused by"
-    rb"|\xe2(?:\x9c[\x95-\x98]|\x9d\x8c|\x97\x8f|\x9a\xa0)|\xc3\x97|\n(?:E[ :\d]|___|[A-Z]{1,5}\d{3})"
-    rb"|5(?<=[ =:\"]5)\d\d\b(?![.:])|\"level\": ?[456]0"
-)
+_TELLING = re.compile(rb"[A-Z\2-\5]|\.[:(]|\xe2[\x97-\x9d]")
 
 
-class _Tally:
-    """Finds the keys that have seldom occurred."""
+class Block:
+    """Some lines of the stream. `earlier` is the ones just before them, at negative positions."""
 
-    def __init__(self) -> None:
-        self._seen: Counter[int] = Counter()
+    def __init__(self, text: bytes, start: int, earlier: list[bytes]) -> None:
+        self.text, self.start, self.earlier = text, start, earlier
+        self.lines = text.split(b"\n")
 
-    def rare(self, keys: Iterable[Hashable]) -> list[int] | None:
-        """The positions of the rare keys, or None if there are too many to mean anything."""
-        if len(self._seen) > _MOST_KEYS:
-            self._seen.clear()
-        hashes = list(map(hash, keys))
-        self._seen.update(hashes)
-        found = list(compress(count(), map(_RARE.__ge__, map(self._seen.__getitem__, hashes))))
-        return found if len(found) <= _MOST_RARE else None
+    def __getitem__(self, index: int) -> bytes:
+        return self.lines[index] if index >= 0 else self.earlier[index]
 
+    @cached_property
+    def _marked(self) -> bytes:
+        return outlines.marked(self.text)
 
-class Sieve:
-    def __init__(self) -> None:
-        self.overflowed = False  # whether some diagnostics were neither held nor counted
-        self._held: dict[int, bytes] = {}
-        self._recent: list[bytes] = []
-        self._total = 0
-        self._open = False  # whether a diagnostic ran up to the end of the last block
-        self._start_room = _START_ROOM
-        self._room: dict[object, int] = {}
-        self._kinds: dict[bytes, Kind] = {}  # of the shapes that are diagnostics
-        self._first: dict[bytes, int] = {}
-        self._unheld: Counter[bytes] = Counter()
-        self._quiet: set[bytes] = set()  # shapes that are common and harmless
-        self._shapes, self._skeletons = _Tally(), _Tally()
-        self._vocabulary: set[bytes] = set()
+    @cached_property
+    def shapes(self) -> list[bytes]:
+        return outlines.shapes(self._marked)
 
-    def add(self, block: bytes) -> None:
-        lines = block.split(b"\n")
-        whole = 0
-        while whole < len(lines) and self._start_room > 0:
-            self._start_room -= len(lines[whole]) + _LINE_COST
-            self._held[self._total + whole + 1] = lines[whole]
-            whole += 1
-        if whole < len(lines):
-            self._sift(lines, shapes(block))
-        else:
-            self._open = True
-        self._total += len(lines)
-        self._recent = (self._recent + lines[-_LAST_LINES:])[-_LAST_LINES:]
+    @cached_property
+    def words(self) -> set[bytes]:
+        return outlines.vocabulary(self.text.lower())
 
-    def lines(self) -> list[Line]:
-        self._held.update(enumerate(self._recent, self._total - len(self._recent) + 1))
-        numbers = sorted(self._held)
-        texts = [self._held[number] for number in numbers]
-        forms = shapes(b"\n".join(texts))
-        kinds = {shape: grade(text) for shape, text in dict(zip(forms, texts, strict=True)).items()}
-        unheld = {self._first[shape]: self._unheld[shape] for shape in self._first}
-        return [
-            Line(number, text, shape, kinds[shape], unheld.get(number, 0))
-            for number, text, shape in zip(numbers, texts, forms, strict=True)
-        ]
+    @cached_property
+    def outlines(self) -> list[bytes]:
+        return outlines.outlines(self._marked, self.words)
 
-    def _sift(self, lines: list[bytes], forms: list[bytes]) -> None:
-        if self._quiet.issuperset(forms):
-            self._open = False
-            return
-        tally = Counter(forms)
-        common = (
-            {shape for shape, times in tally.most_common(500) if times > 4 * _RARE}
-            if len(tally) < len(forms) * 0.9
-            else set()
-        )
-        window = _Window(self._recent[-_BEFORE:], lines, forms, common)
-        if self._open:
-            self._hold(lines, window.after(-1), "context")
-        self._open = False
-
-        where = dict(zip(forms, count(), strict=False))
-        samples = list(map(lines.__getitem__, where.values()))
-        text = b"\n".join(samples)
-        words = list(map(bytes.split, text.translate(_TO_WORDS).split(b"\n")))
-        found = self._diagnostics(list(where), samples, text, words)
-        self._hold_diagnostics(window, found, tally)
-
-        rare = self._shapes.rare(forms)
-        if rare is None:
-            positions = list(where.values())
-            rare = [positions[index] for index in self._unusual(text, words)]
-        self._hold(lines, rare, "rare")
-        if len(self._quiet) < 2000:
-            self._quiet |= {shape for shape in common - found if len(shape) < 500}
-
-    def _diagnostics(
-        self, forms: list[bytes], samples: list[bytes], text: bytes, words: list[list[bytes]]
-    ) -> set[bytes]:
-        """The shapes among `forms` that are diagnostics. Only lines with a telling word or mark are graded."""
-        wanted = [kind for kind in (Kind.ERROR, Kind.WARNING, Kind.NOTABLE) if self._has_room(kind)]
-        if wanted:
-            telling = grading.SUSPECT_WORDS if Kind.NOTABLE in wanted else grading.ERROR_WORDS | grading.WARNING_WORDS
-            suspects = set(compress(count(), map(not_, map(telling.isdisjoint, words))))
-            suspects.update(_lines_matching(_CLUE, text))
-            for index in suspects:
-                shape = forms[index]
-                if shape not in self._kinds and shape not in self._quiet and not grading.passing(samples[index]):
-                    kind = grade(samples[index])
-                    if kind >= Kind.NOTABLE and self._has_room(kind):
-                        self._kinds[shape] = kind
-        self.overflowed |= not (self._has_room(Kind.ERROR) and self._has_room(Kind.WARNING))
-        return self._kinds.keys() & forms
-
-    def _hold_diagnostics(self, window: "_Window", found: set[bytes], tally: Counter[bytes]) -> None:
-        """The first of each shape and its repeats draw on separate room, so a flood cannot crowd out what is new."""
-        spent = {shape for shape in found if shape in self._first and not self._has_room((self._kinds[shape], "again"))}
-        self._unheld.update({shape: tally[shape] for shape in spent})
-        if not (found := found - spent):
-            return
-        for index in compress(count(), map(found.__contains__, window.forms)):
-            shape, number = window.forms[index], self._total + index + 1
-            kind = self._kinds[shape]
-            reason = (kind, "again") if shape in self._first else kind
-            if self._has_room(reason) or reason == kind:
-                self._first.setdefault(shape, number)
-                self._hold(window.lines, [index], reason, always=True)
-                if kind > Kind.NOTABLE and self._has_room((reason, "context")):
-                    around = window.after(index)
-                    self._open |= index + len(around) + 1 == len(window.lines)
-                    self._hold(window.lines, around, (reason, "context"))
-                    self._hold(
-                        window.lines + window.earlier if index < _BEFORE else window.lines,
-                        window.before(index),
-                        (reason, "context"),
-                    )
-            elif number not in self._held:
-                self._unheld[shape] += 1
-
-    def _unusual(self, text: bytes, words: list[list[bytes]]) -> Iterable[int]:
-        """Where nearly every line has a shape of its own: the lines with rare punctuation, or with new words."""
-        found = self._skeletons.rare(text.translate(None, _LETTERS + b"0123456789 _-").split(b"\n")) or []
-        new = set().union(*words) - self._vocabulary
-        if len(self._vocabulary) < _MOST_KEYS and sum(map(len, new)) < 20 * len(new):
-            self._vocabulary |= new
-        if 0 < len(new) <= _MOST_RARE:
-            found += compress(count(), map(not_, map(new.isdisjoint, words)))
-        return found
-
-    def _has_room(self, reason: object) -> bool:
-        return self._room.get(reason, _ROOM) > 0
-
-    def _hold(self, lines: Sequence[bytes], positions: Iterable[int], reason: object, *, always: bool = False) -> None:
-        for index in positions:
-            if (number := self._total + index + 1) not in self._held and (always or self._has_room(reason)):
-                self._held[number] = lines[index]
-                self._room[reason] = self._room.get(reason, _ROOM) - len(lines[index]) - _LINE_COST
-
-
-class _Window:
-    """One block, for finding how far a diagnostic reaches."""
-
-    def __init__(self, earlier: list[bytes], lines: list[bytes], forms: list[bytes], common: set[bytes]) -> None:
-        self.earlier, self.lines, self.forms, self._common = earlier, lines, forms, common
+    @cached_property
+    def tally(self) -> Counter[bytes]:
+        return Counter(self.shapes)
 
     def after(self, index: int) -> range:
+        """How far the diagnostic at `index` may reach: over indented lines, and a few others."""
         end, loose = index + 1, 0
         while end < min(index + _AFTER, len(self.lines)) and loose < _BEFORE:
             if self.lines[end][:1] not in b" \t+-E>|#":
-                loose += 4 if self.forms[end] in self._common else 1
+                loose += 6 if self._common(end) else 1
             end += 1
         return range(index + 1, end)
 
     def before(self, index: int) -> range:
-        start = index - 1
-        while start > max(index - _BEFORE, -len(self.earlier)) and (
-            start < 0 or self.forms[start] not in self._common or not self.lines[start]
-        ):
+        start, earliest = index - 1, max(index - _BEFORE, -len(self.earlier))
+        while start > earliest and (start < 0 or not self._common(start)):
             start -= 1
-        return range(max(start, -len(self.earlier)), index)
+        return range(max(start, earliest), index)
+
+    def _common(self, index: int) -> bool:
+        return bool(self.lines[index]) and self.tally[self.shapes[index]] > 4 * _RARE
 
 
-def _lines_matching(pattern: re.Pattern[bytes], text: bytes) -> Iterable[int]:
-    text, line, at = b"\n" + text, -1, 0
-    for match in pattern.finditer(text):
-        line += text.count(b"\n", at, match.end())
-        at = match.end()
-        yield line
+class Seen:
+    """How often each key has occurred. It forgets everything when it grows too large."""
+
+    def __init__(self) -> None:
+        self._times: Counter[bytes] = Counter()
+        self._size = 0
+
+    def rare(self, tally: Counter[bytes]) -> set[bytes]:
+        """Count these in. Returns those that are still rare, unless there are too many to mean anything."""
+        if self._size > _MEMORY:
+            self._times, self._size = Counter(), 0
+        self._size += _size(tally.keys() - self._times.keys())
+        self._times.update(tally)
+        rare = {key for key in tally if self._times[key] <= _RARE}
+        return rare if len(rare) <= _MOST_RARE else set()
+
+
+class Vocabulary:
+    def __init__(self) -> None:
+        self._words: set[bytes] = set()
+        self._size = 0
+
+    def new(self, words: set[bytes]) -> set[bytes]:
+        """Learn these. Returns those not met before, unless there are too many to mean anything."""
+        new = words - self._words
+        if self._size < _MEMORY:
+            self._words |= new
+            self._size += _size(new)
+        return new if len(new) <= _MOST_RARE else set()
+
+
+class Sieve:
+    def __init__(self) -> None:
+        self.uncounted = 0  # diagnostics that were neither held nor like one that was
+        self._held: dict[int, bytes] = {}
+        self._used: Counter[Hashable] = Counter()
+        self._recent: list[bytes] = []
+        self._total = 0
+        self._open = False  # whether a diagnostic may run on from the last block
+        self._kinds: dict[bytes, Kind] = {}  # by outline
+        self._first_of_shape: dict[bytes, int] = {}
+        self._first_of_outline: dict[bytes, int] = {}
+        self._unheld: Counter[int | None] = Counter()  # by the number of the line that stands for them
+        self._quiet: set[bytes] = set()  # shapes that are common and harmless
+        self._shapes, self._outlines = Seen(), Seen()
+        self._words, self._complaints = Vocabulary(), Vocabulary()
+
+    def add(self, text: bytes) -> None:
+        block = Block(text, self._total + 1, self._recent)
+        self._hold(block, range(len(block.lines)), "start")
+        if self._has_room("start"):
+            self._open = True
+        else:
+            self._sift(block)
+        self._total += len(block.lines)
+        self._recent = (self._recent + block.lines[-_LAST_LINES:])[-_LAST_LINES:]
+
+    def lines(self) -> list[Line]:
+        """What is held, once the stream has ended."""
+        for number, text in enumerate(self._recent, self._total - len(self._recent) + 1):
+            self._held.setdefault(number, text)
+        numbers = sorted(self._held)
+        texts = [self._held[number] for number in numbers]
+        shapes = outlines.shapes(outlines.marked(b"\n".join(texts)))
+        kinds = {shape: grade(text) for shape, text in dict(zip(shapes, texts, strict=True)).items()}
+        return [
+            Line(number, text, shape, kinds[shape], self._unheld[number])
+            for number, text, shape in zip(numbers, texts, shapes, strict=True)
+        ]
+
+    def _sift(self, block: Block) -> None:
+        if self._open:
+            self._hold(block, block.after(-1), "context")
+        self._open = False
+        if self._quiet.issuperset(block.shapes):
+            return
+        tally = Counter(block.outlines)
+        found = self._diagnostics(block, tally)
+        self._hold(block, _positions(block.outlines, self._outlines.rare(tally)), "rare outline")
+        if 4 * len(distinct := set(block.shapes)) < len(block.lines):
+            self._hold(block, _positions(block.shapes, self._shapes.rare(block.tally)), "rare shape")
+            if len(self._quiet) < 2000:
+                distinct -= set(compress(block.shapes, map(found.__contains__, block.outlines)))
+                self._quiet |= {shape for shape in distinct if block.tally[shape] > _RARE and len(shape) < 500}
+        else:
+            self._hold(block, _holding(block, self._words.new(block.words)), "new word")
+        for kind in (Kind.ERROR, Kind.WARNING, Kind.PLACE, Kind.NOTABLE):
+            if of_kind := {outline for outline in found if self._kinds[outline] == kind}:
+                self._hold_diagnostics(block, list(_positions(block.outlines, of_kind)), kind)
+
+    def _diagnostics(self, block: Block, tally: Counter[bytes]) -> set[bytes]:
+        """The outlines in the block that are of diagnostics. One line of each new outline is graded."""
+        if len(self._kinds) > 20_000:
+            self._kinds.clear()
+        new = tally.keys() - self._kinds.keys()
+        if len(new) > _MOST_RARE:
+            new = set(filter(_TELLING.search, new))
+        if new:
+            examples = dict(zip(block.outlines, block.lines, strict=True))
+            self._kinds |= {outline: grade(examples[outline]) for outline in new}
+        return {outline for outline in tally if self._kinds.get(outline, Kind.PLAIN) >= Kind.NOTABLE}
+
+    def _hold_diagnostics(self, block: Block, positions: list[int], kind: Kind) -> None:
+        """New outlines, new shapes and repeats draw on separate room, so a flood cannot crowd out what is new."""
+        shapes = list(map(block.shapes.__getitem__, positions))
+        known = list(map(self._first_of_shape.__contains__, shapes))
+        fresh = list(compress(positions, map(not_, known)))
+        if not self._has_room((kind, "shape")):
+            fresh = self._new_in_flood(block, fresh)
+        repeats = compress(positions, known) if self._has_room((kind, "repeat")) else ()
+        for index in sorted([*fresh, *repeats]):
+            shape, outline = block.shapes[index], block.outlines[index]
+            novelty = "repeat" if shape in self._first_of_shape else "shape"
+            if novelty == "shape" and not self._has_room((kind, novelty)):
+                novelty = "outline" if outline not in self._first_of_outline or len(fresh) <= _MOST_RARE else "shape"
+            if not self._has_room(reason := (kind, novelty)):
+                continue
+            self._first_of_shape.setdefault(shape, block.start + index)
+            self._first_of_outline.setdefault(outline, block.start + index)
+            self._used[reason] += _LINE_COST * (block.start + index in self._held) // 4  # bounds the two tables
+            self._hold(block, [index], reason)
+            if kind > Kind.NOTABLE and self._has_room(context := (reason, "context")):
+                after = block.after(index)
+                self._open |= after.stop == len(block.lines)
+                self._hold(block, [*after, *block.before(index)], context)
+        if kind >= Kind.WARNING:
+            self._count_unheld(block, positions)
+
+    def _new_in_flood(self, block: Block, positions: list[int]) -> list[int]:
+        """Among endless diagnostics that differ in their names, those with a new outline or a new plain word."""
+        lines = list(map(block.lines.__getitem__, positions))
+        words = self._complaints.new(set(filter(bytes.isalpha, b" ".join(lines).split())))
+        first = dict(zip(map(block.outlines.__getitem__, reversed(positions)), reversed(positions), strict=True))
+        found = {first[outline] for outline in first.keys() - self._first_of_outline.keys()}
+        if words:
+            found.update(compress(positions, map(not_, map(words.isdisjoint, map(bytes.split, lines)))))
+        return list(found)
+
+    def _count_unheld(self, block: Block, positions: list[int]) -> None:
+        left = list(compress(positions, map(not_, map(self._held.__contains__, map(block.start.__add__, positions)))))
+        by_outline = map(self._first_of_outline.get, map(block.outlines.__getitem__, left))
+        self._unheld.update(map(self._first_of_shape.get, map(block.shapes.__getitem__, left), by_outline))
+        self.uncounted = self._unheld[None]
+
+    def _has_room(self, reason: Hashable) -> bool:
+        return self._used[reason] < (_START_ROOM if reason == "start" else _ROOM)
+
+    def _hold(self, block: Block, positions: Iterable[int], reason: Hashable) -> None:
+        room = (_START_ROOM if reason == "start" else _ROOM) - self._used[reason]
+        spent = 0
+        for index in positions:
+            if spent >= room:
+                break
+            if (number := block.start + index) not in self._held:
+                line = self._held[number] = block[index]
+                spent += len(line) + _LINE_COST
+        self._used[reason] += spent
+
+
+def _size(keys: Collection[bytes]) -> int:
+    return sum(map(len, keys)) + _LINE_COST * len(keys)
+
+
+def _positions(keys: list[bytes], wanted: set[bytes]) -> Iterable[int]:
+    return compress(count(), map(wanted.__contains__, keys)) if wanted else ()
+
+
+def _holding(block: Block, words: set[bytes]) -> Iterator[int]:
+    """The first line that each of these words is in."""
+    lower = block.text.lower() if words else b""
+    for word in words:
+        yield lower.count(b"\n", 0, lower.find(word))
