@@ -133,20 +133,10 @@ def validated(key: str, value: Any, source: str) -> Any:
 
 def save(key: str, value: Any) -> None:
     """Write one setting to settings.toml. None goes back to the default."""
-    import tomli_w
-
     path = paths.home() / "settings.toml"
     with files.locked(path.parent):
         values = {k: v for k, v in (_read(path) | {key: value}).items() if v is not None}
-        # flux owns the layout of this file, but comments that someone added to it are kept, at the top.
-        comments = [f"#{comment}\n" for comment in _comments(userfiles.read_text(path))]
-        files.write_private(path, ("".join(comments) + tomli_w.dumps(_nested(values))).encode())
-
-
-def _comments(toml: str) -> list[str]:
-    import re
-
-    return [comment for comment in re.findall(r""""(?:\\.|[^"\\\n])*"|'[^'\n]*'|#(.*)""", toml) if comment]
+        userfiles.write_toml(path, _nested(values))
 
 
 def _read(path: Path) -> Json:

@@ -67,7 +67,7 @@ class Question(Struct):
     title: str
     options: list[str]
     detail: str = ""
-    syntax: Literal["text", "bash", "diff", "markdown"] = "text"
+    syntax: Literal["text", "bash", "diff"] = "text"
     explain: str = ""
     open: bool = False
     secret: bool = False  # typed words are not shown

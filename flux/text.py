@@ -4,13 +4,13 @@ import re
 import time
 from collections.abc import Iterable
 
-_SEQUENCE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]+[0-~])"
+_SEQUENCE = r"(?<=\x1b)(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]+[0-~])"
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
 def printable(text: str) -> str:
     """Drop terminal sequences and control characters. No piece of a split sequence survives as one."""
-    return text if text.isprintable() else re.sub(f"{_SEQUENCE}|{_CONTROL}", "", text)
+    return text if text.isprintable() else re.sub(f"{_CONTROL}(?:{_SEQUENCE})?", "", text)
 
 
 def revealed(text: str) -> str:

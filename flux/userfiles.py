@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from flux import paths
+from flux import files, paths
 from flux.errors import FluxError
 from flux.messages import Json
 from flux.text import did_you_mean, size
@@ -59,6 +59,14 @@ def parse(path: Path) -> Json:
     if not isinstance(data, dict):
         raise FluxError(f"{paths.display(path)}: expected an object. Wrap the contents in {{ }}.")
     return data
+
+
+def write_toml(path: Path, data: Json) -> None:
+    """Rewrite a file whose layout is flux's own. Comments that someone added to it are kept, at the top."""
+    import tomli_w
+
+    comments = re.findall(r""""(?:\\.|[^"\\\n])*"|'[^'\n]*'|(#.*)""", read_text(path))
+    files.write_private(path, "\n".join([*filter(None, comments), tomli_w.dumps(data)]).encode())
 
 
 def load(path: Path, shape: type[T]) -> T:

@@ -65,6 +65,7 @@ class Agent(Struct, kw_only=True):
     payer: "Agent | None" = None  # for a side conversation, the agent whose ledger and budget it draws on
     warming: ExitStack = field(default_factory=ExitStack)  # closing it ends any cache warming
     refreshing: threading.Lock = field(default_factory=threading.Lock)  # held while a refresh is on its way
+    measured: tuple[int, int] = (0, 0)  # the last entry when `used` was worked out, and the result
 
     @property
     def state(self) -> State:
@@ -79,7 +80,9 @@ class Agent(Struct, kw_only=True):
 
     def used(self) -> int:
         """Tokens that the next request would hold."""
-        return measure.used(self.state.timeline, self.view())
+        if self.measured[0] != (last := self.state.last_n):
+            self.measured = (last, measure.used(self.state.timeline, self.view()))
+        return self.measured[1]
 
     def record_choices(self) -> None:
         state = self.state

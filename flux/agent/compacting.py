@@ -54,7 +54,8 @@ def recover(agent: Agent, model: Model, overflow: ContextOverflow) -> Model:
     if limit < model.window:
         agent.session.append(Limit(model.name, limit))
         model = models.ready(agent, model.name)
-    agent.front.emit(Notice(f"The request was too long for the model's {tokens(model.window)} window.", "warning"))
+    too_long = f"The request was too long for the model's {tokens(model.window)} window."
+    agent.front.emit(Notice(str(overflow) if model.drops_messages else too_long, "warning"))
     room, size = planning.room(model, agent.settings.compaction), measure.size(view)
     scale = max(refused, model.window) / size
     cut = planning.plan_cut(view, min(room.keep / scale, (size - measure.prompt_size(view)) / 3), room.usable / scale)

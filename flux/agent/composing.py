@@ -11,7 +11,7 @@ from flux.agent.calls import workspace
 from flux.errors import FluxError, ToolError
 from flux.events import Notice, ToolEnded, ToolOutput, ToolStarted
 from flux.messages import Image, Text
-from flux.sessions.entries import User
+from flux.sessions.entries import OWN_COMMAND, Result, User
 from flux.tools import bash, reading
 
 _MENTION = r'(?<![^\s(])@(?:"([^"\n]+)"|((?:\\ |\S)+))'
@@ -54,8 +54,16 @@ def run_shell(agent: Agent, command: str) -> None:
     emit = agent.front.emit
     agent.tracker.settle()
     emit(ToolStarted("", "!", command))
-    space = workspace(agent, models.window(agent), lambda text: emit(ToolOutput("", text)))
-    result = bash.execute(command, bash.MAX_TIMEOUT, space).result
-    text = f"I ran this myself:\n$ {command}\n{result.text}"
-    agent.session.append(User(text, source="shell", artifact=result.artifact))
+    lead = f"I ran this myself:\n$ {command}\n"
+
+    def progress(text: str) -> None:
+        agent.session.progress(text, OWN_COMMAND)
+        emit(ToolOutput("", text))
+
+    agent.session.progress(lead, OWN_COMMAND)
+    try:
+        result = bash.execute(command, bash.MAX_TIMEOUT, workspace(agent, models.window(agent), progress)).result
+    except OSError as error:
+        result = Result("", f"[could not be run: {error.strerror}]", is_error=True)
+    agent.session.append(User(lead + result.text, source="shell", artifact=result.artifact))
     emit(ToolEnded("", "!", result.text, result.is_error, result.text))

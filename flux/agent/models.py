@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from flux.agent.agent import Agent
 from flux.errors import FluxError
+from flux.events import Waiting
 from flux.providers import auth, catalog
 from flux.providers.model import DEFAULT_WINDOW, Model
 
@@ -40,11 +41,15 @@ def ready(agent: Agent, name: str = "") -> Model:
 
         services.stack.enter_context(llama.serve(model.name, agent.front.ask, agent.front.emit))
         services.models.add(model.name)
+    if model.local:
+        agent.front.emit(Waiting("Loading the model"))
     model = client.probe(catalog.find_model(model.name))
     services.windows[model.name] = model.served_window
     return _narrowed(model, agent)
 
 
 def _narrowed(model: Model, agent: Agent) -> Model:
+    if model.drops_messages and model.served_window:  # Ollama's own figure wins, since the user may have raised it
+        return model
     learned = agent.state.limits.get(model.name)
     return replace(model, served_window=learned) if learned and learned < model.window else model

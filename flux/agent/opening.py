@@ -117,7 +117,7 @@ def _directory(header: Header, project_id: str, here: Path, front: Frontend) -> 
     if not header.cwd:
         return root if root.is_dir() else here
     cwd, tree = Path(header.cwd), Path(header.worktree or header.root)
-    if header.worktree and not (tree / ".git").exists():
+    if header.worktree and not git.own_folder(tree).exists():
         _recreate_worktree(header, root, front)
     elif not header.worktree and cwd.is_relative_to(tree):
         cwd, tree = root / cwd.relative_to(tree), root

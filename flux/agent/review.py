@@ -33,6 +33,7 @@ def review(agent: Agent, focus: str) -> str:
     session.scratch = True
     reviewer = replace(
         agent, session=session, cwd=agent.project.tree, mode="plan", purpose="review", payer=agent, warming=ExitStack(),
+        measured=(0, 0),
         front=Frontend(emit, agent.front.ask, agent.front.attended, agent.front.warned),
         model_name=agent.settings.reviewer.model or agent.model_name,
     )  # fmt: skip

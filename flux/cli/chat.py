@@ -52,10 +52,10 @@ def _headless(options: Options, prompt: str) -> int:
         raise click.UsageError('The prompt is empty. Give one, as in: flux -p "fix the failing test"')
     out = Headless(options.as_json)
     app = App(_open(options, Frontend(out.emit, plain.nobody, attended=False)), options.flags, plain.columns)
-    if app.agent.cwd != Path.cwd():
-        from flux.commands.recap import place
+    if app.agent.session.started or options.worktree is not None:
+        from flux.commands.recap import circumstances
 
-        out.emit(Notice(f"Working in {place(app.agent)}."))
+        out.emit(Notice(f"{'Resumed' if app.agent.session.started else 'Started'}: {circumstances(app.agent)}"))
     return _running(app, plain.Plain(sys.stderr).show, lambda: out.run(app, prompt.strip(), piped), hint=False)
 
 
@@ -109,7 +109,7 @@ def _chosen(options: Options, cwd: Path, front: Frontend) -> Path | None:
         return pick(identify(cwd).id) or sys.exit(0)
     if not options.latest:
         return None
-    from flux.sessions.listing import latest
+    from flux.sessions.latest import latest
 
     if not (path := latest(identify(cwd).id)):
         if options.prompt is not None:

@@ -4,17 +4,11 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from flux import paths
 from flux.cli.output import show, show_json
-from flux.styled import Line, Span
 from flux.text import count
-
-if TYPE_CHECKING:
-    from flux.sessions.importers.run import Report
 
 
 @click.command("import")
@@ -35,7 +29,7 @@ def import_(agent: str, path: Path | None, as_json: bool) -> None:
         skipped = {reason: [str(file) for file in group] for reason, group in report.skipped.items()}
         show_json({**counts, "skipped": skipped, "damaged_lines": report.damaged_lines})
     else:
-        show(_lines(report))
+        show(run.report_lines(report))
 
 
 def _progress(total: int) -> Callable[[int], None]:
@@ -52,22 +46,3 @@ def _progress(total: int) -> Callable[[int], None]:
             click.echo(text + ("\r" if live else "\n"), err=True, nl=False)
 
     return tell
-
-
-def _lines(report: "Report") -> list[Line]:
-    lines: list[Line] = [f"Imported {count(report.imported['new'], 'session')}."]
-    if extended := report.imported["extended"]:
-        lines.append(f"Extended {count(extended, 'session')} that had grown since the last import.")
-    if branched := report.imported["branched"]:
-        lines.append(f"Added a branch to {count(branched, 'session')} that had been continued both here and there.")
-    if report.damaged_lines:
-        lines.append(Span(f"Passed over {count(report.damaged_lines, 'damaged line')}.", "warning"))
-    if report.skipped:
-        lines.append(f"Skipped {count(sum(map(len, report.skipped.values())), 'file')}:")
-    for reason, group in sorted(report.skipped.items(), key=lambda item: -len(item[1])):
-        lines.append(
-            [f"  {len(group):,} {reason}", Span(f"  {paths.display(group[0])}" if len(group) == 1 else "", "dim")]
-        )
-    if report.imported:
-        lines.append(Span("`flux sessions list --all` lists them.", "dim"))
-    return lines

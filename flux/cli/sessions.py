@@ -30,9 +30,9 @@ def complete_session_id(ctx: click.Context, param: click.Parameter, incomplete: 
     """The newest sessions whose ids start that way, each with its title."""
     from click.shell_completion import CompletionItem
 
-    from flux.sessions import index, trash
+    from flux.sessions import trash
 
-    found = index.survey(under=trash.folder() if ctx.command.name == "restore" else None)
+    found = store.survey(under=trash.folder() if ctx.command.name == "restore" else None)
     found = sorted((file for file in found if file.id.startswith(incomplete.lower())), key=lambda file: -file.mtime)
     return [CompletionItem(one.id, help=one.title) for one in listing.summaries(found[:_COMPLETIONS]) if one]
 

@@ -71,7 +71,7 @@ def merge(app: App, argument: str) -> Iterator[Line]:
         model = models.ready(fork)
         instruction = prompt_text("merge").format(start=one_line(first.text, 200), words=summarising.words_for(model))
         summary = summarising.summarise(fork, model, instruction, own)
-        question = Question(f"Add this to {parent.state.title}?", ["yes", "no"], summary, "markdown")
+        question = Question(f"Add this to {parent.state.title}?", ["yes", "no"], summary)
         answer = None if argument == "--yes" else front.ask(question)
         if argument != "--yes" and (answer is None or answer.choice != "yes"):
             yield from summary.split("\n") if answer is None else []

@@ -22,8 +22,11 @@ def recap(agent: Agent, columns: int) -> Iterator[Line]:
         yield from _exchange(state.timeline[start:end], columns)
     facts = f" ({agent.session.id[: store.SHORT_ID]}, {count(len(state.turns), 'turn')})"
     yield ["Resumed ", *clip(Span(state.title, "bold"), max(20, columns - len(facts) - 8)), facts]
-    yield Span(f"{agent.model_name or 'no model'}, {agent.mode} mode, thinking {agent.thinking}", "dim")
-    yield Span(f"in {place(agent)}", "dim")
+    yield Span(circumstances(agent), "dim")
+
+
+def circumstances(agent: Agent) -> str:
+    return f"{agent.model_name or 'no model'}, {agent.mode} mode, thinking {agent.thinking}, in {place(agent)}"
 
 
 def place(agent: Agent) -> str:

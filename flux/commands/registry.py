@@ -12,7 +12,7 @@ Handler = Callable[[App, str], Iterable[Line]]
 Completions = Iterable[tuple[str, str]]  # each a whole argument, and a few words about it
 Completer = Callable[[App], Completions]
 
-FAMILIES = ("general", "choices", "sessions", "branches", "memory", "context", "cost")
+FAMILIES = ("general", "choices", "settings", "sessions", "library", "branches", "memory", "context", "cost")
 
 
 class Command(Struct):

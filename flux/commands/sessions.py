@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from flux import paths
 from flux.agent import opening
 from flux.commands.app import App
@@ -21,7 +23,8 @@ _HISTORY = 10
 @command("/new", "Start a clean session, and keep this one")
 def new(app: App, _: str) -> Iterator[Line]:
     old = app.agent
-    app.switch(opening.start(old.cwd, app.carried(), app.front, old))
+    flags = replace(app.carried(), max_cost=app.flags.max_cost)  # not a budget that was raised for the old one
+    app.switch(opening.start(old.cwd, flags, app.front, old))
     kept = f" The last one is saved as {old.session.id[: store.SHORT_ID]}."
     yield f"New session.{kept if old.session.started and not old.session.trouble else ''}"
 
@@ -33,12 +36,12 @@ def name(app: App, title: str) -> Iterator[Line]:
     yield f"This session is named: {app.agent.state.title}"
 
 
-def _recent_ids(app: App) -> Completions:
+def recent_ids(app: App) -> Completions:
     return [(each.id[: store.SHORT_ID], each.title) for each in listing.recent(app.agent.project.id, 20)]
 
 
-@command("/resume [id]", "The same as /sessions", _recent_ids)
-@command("/sessions [id]", "Pick a session to resume, rename or delete", _recent_ids)
+@command("/resume [id]", "The same as /sessions", recent_ids)
+@command("/sessions [id]", "Pick a session to resume, rename or delete", recent_ids)
 def sessions(app: App, prefix: str) -> Iterable[Line]:
     if prefix:
         return _load(app, store.find(prefix))

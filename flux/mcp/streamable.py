@@ -76,4 +76,7 @@ class Streamable:
         return ""
 
     def close(self) -> None:
-        self._headers.pop(_SESSION, None)
+        if _SESSION in self._headers:
+            with suppress(ProviderError), http.request(self._url, None, self._headers, timeout=0.5, method="DELETE"):
+                pass
+            self._headers.pop(_SESSION, None)

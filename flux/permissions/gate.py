@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct, field
 
-from flux import config, files, userfiles
+from flux import files, userfiles
 from flux.config import Mode, PermissionSettings
 from flux.errors import FluxError
 from flux.permissions.places import Places
@@ -49,15 +49,11 @@ class Gate:
         return self._saved().allow
 
     def remember(self, rules: list[str]) -> None:
-        import tomli_w
-
         try:
             with files.locked(self._file.parent):
                 saved = self._saved()
                 saved.allow = list(dict.fromkeys(saved.allow + rules))
-                comments = "".join(f"#{comment}\n" for comment in config._comments(userfiles.read_text(self._file)))
-                text = comments + tomli_w.dumps(msgspec.to_builtins(_Saved(saved)))
-                files.write_private(self._file, text.encode())
+                userfiles.write_toml(self._file, msgspec.to_builtins(_Saved(saved)))
         except OSError as error:
             raise FluxError(f"The rule was not saved: {error.strerror}. Check {self._file.parent}.") from None
 

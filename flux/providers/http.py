@@ -80,6 +80,7 @@ def request(
     *,
     timeout: float = 30,
     direct: bool = False,
+    method: str = "",
 ) -> Iterator[Response]:
     """POST `body`, or GET without one. `timeout` is for silence, and `direct` goes around any proxy.
 
@@ -87,7 +88,7 @@ def request(
     """
     for _ in range(_MAX_REDIRECTS):
         with _translated(url, timeout):
-            response = _send(url, body, headers or {}, timeout, direct)
+            response = _send(method or ("GET" if body is None else "POST"), url, body, headers or {}, timeout, direct)
         with response:
             if not response.is_redirect:
                 yield Response(response, url, timeout)
@@ -122,9 +123,11 @@ def oauth_error(answer: Mapping[str, Any]) -> str:
     return one_line(mask(str(answer.get("error_description") or answer.get("error") or "no reason given")), 200)
 
 
-def _send(url: str, body: bytes | None, headers: Mapping[str, str], timeout: float, direct: bool) -> requests.Response:
+def _send(
+    method: str, url: str, body: bytes | None, headers: Mapping[str, str], timeout: float, direct: bool
+) -> requests.Response:
     prepared = requests.PreparedRequest()
-    prepared.prepare_method("GET" if body is None else "POST")
+    prepared.prepare_method(method)
     prepared.prepare_url(url, None)
     prepared.prepare_headers({"User-Agent": f"flux/{__version__}", **headers})
     prepared.prepare_body(body, None)

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from flux import masking
+from flux import masking, processes
 from flux.errors import FluxError, ProviderError
 from flux.events import Ask, Emit, Waiting
 from flux.providers import catalog, endpoint, hub
@@ -21,10 +21,6 @@ from flux.text import one_line
 _LARGER, _SMALLER = "unsloth/Qwen3.5-9B-GGUF:Q4_K_M", "unsloth/Qwen3.5-4B-GGUF:Q4_K_M"
 _WINDOW = 32_768
 _LOADING_SECONDS = 600
-
-# The shell becomes the server, and leaves behind a watcher that ends them both when flux's end of the pipe
-# closes. That happens however flux ends, `kill -9` included.
-_TETHER = 'exec 3<&0; (read -r _ <&3; kill -s KILL 0) & exec "$@" </dev/null 3<&-'
 
 
 def suggested() -> list[str]:
@@ -69,23 +65,18 @@ def serve(name: str, ask: Ask, emit: Emit) -> Iterator[None]:
     window = model.listing.limit.context or os.environ.get("LLAMA_ARG_CTX_SIZE") or _WINDOW
     place = endpoint.Endpoint(f"http://127.0.0.1:{port}/v1", {"Authorization": f"Bearer {key}"}, direct=True)
     emit(Waiting(f"Loading {file.name}"))
-    with (
-        tempfile.TemporaryFile() as log,
-        subprocess.Popen(
-            ["/bin/sh", "-c", _TETHER, "sh", *command, "-c", str(window)],
-            stdin=subprocess.PIPE,
-            stdout=log,
-            stderr=log,
-            env=os.environ | {"LLAMA_API_KEY": key},
-            start_new_session=True,  # out of reach of Ctrl-C
-        ) as server,
-    ):
-        _wait_until_ready(server, place, log)
-        endpoint.started[model.name] = place
+    with tempfile.TemporaryFile() as log:
+        env = os.environ | {"LLAMA_API_KEY": key}
+        server = processes.spawn(
+            [*command, "-c", str(window)], stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=env
+        )
         try:
+            _wait_until_ready(server, place, log)
+            endpoint.started[model.name] = place
             yield
         finally:
             endpoint.started.pop(model.name, None)
+            processes.stop(server)
 
 
 def _free_port() -> int:
@@ -93,7 +84,7 @@ def _free_port() -> int:
         return int(listener.getsockname()[1])
 
 
-def _wait_until_ready(server: subprocess.Popen[bytes], place: endpoint.Endpoint, log: IO[bytes]) -> None:
+def _wait_until_ready(server: processes.Process, place: endpoint.Endpoint, log: IO[bytes]) -> None:
     deadline = time.monotonic() + _LOADING_SECONDS
     while server.poll() is None and time.monotonic() < deadline:
         with suppress(ProviderError):

@@ -7,6 +7,7 @@ from msgspec import Struct, field
 from flux.messages import Image, Price, ReplyPart, Stop, Text, ToolSpec, Usage
 
 VERSION = 1
+OWN_COMMAND = "!"  # in a Partial, the call id of a command that the user ran
 
 
 class _Entry(Struct, tag=str.lower, kw_only=True, omit_defaults=True, gc=False):

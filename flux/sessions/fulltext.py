@@ -13,8 +13,8 @@ from sqlite3 import Connection
 
 from flux import files, paths
 from flux.errors import FluxError
-from flux.sessions import grams, index, listing, log, passages
-from flux.sessions.index import LogFile
+from flux.sessions import grams, index, listing, log, passages, store
+from flux.sessions.store import LogFile
 
 _INLINE = 200_000  # bytes of backlog that a search indexes itself
 _BATCH = 8_000_000  # bytes that the background process indexes in one transaction
@@ -48,7 +48,7 @@ def build() -> None:
             _add(batch, database)
         return free
 
-    found = sorted(index.survey(), key=lambda file: file.mtime)
+    found = sorted(store.survey(), key=lambda file: file.mtime)
     listing.spending(found)
     backlog = index.attempt(lambda database: _coverage(found, database)[1], patience=10)
     while backlog:

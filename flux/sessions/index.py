@@ -2,16 +2,12 @@
 
 import os
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
-from stat import S_ISREG
 from typing import TypeVar
 
-from msgspec import Struct
-
 from flux import files, paths
-from flux.sessions import store
 from flux.sessions.entries import VERSION
 
 T = TypeVar("T")
@@ -35,51 +31,6 @@ PRAGMA user_version = 1;
 COMMIT;
 """
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
-
-
-class LogFile(Struct, gc=False):
-    """What the index holds about a log is good for as long as its size and time are these."""
-
-    top: str  # the history or the trash
-    name: str  # "<project>/<id>.jsonl"
-    size: int
-    mtime: float
-
-    @property
-    def path(self) -> Path:
-        return Path(self.top, self.name)
-
-    @property
-    def project(self) -> str:
-        return self.name.partition("/")[0]
-
-    @property
-    def id(self) -> str:
-        return self.name.partition("/")[2].removesuffix(store.SUFFIX)
-
-
-def survey(project_id: str | None = None, under: Path | None = None) -> list[LogFile]:
-    """The logs as they are on the disk now. This is most of the time that a search or a listing takes."""
-    top, found = str(under or paths.history()), list[LogFile]()
-    with suppress(OSError):
-        for project in [project_id] if project_id else os.listdir(top):
-            with suppress(OSError):
-                found += _survey_project(top, project)
-    return found
-
-
-def _survey_project(top: str, project: str) -> Iterator[LogFile]:
-    descriptor = os.open(f"{top}/{project}", os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        for file in os.listdir(descriptor):
-            try:
-                status = os.stat(file, dir_fd=descriptor)
-            except OSError:
-                continue
-            if file.endswith(store.SUFFIX) and S_ISREG(status.st_mode) and (name := f"{project}/{file}").isprintable():
-                yield LogFile(top, name, status.st_size, status.st_mtime)
-    finally:
-        os.close(descriptor)
 
 
 def folder() -> Path:

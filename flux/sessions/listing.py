@@ -1,6 +1,5 @@
 """Sessions at a glance, and which are the most recent."""
 
-import heapq
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,13 +10,10 @@ import msgspec
 from msgspec import Struct
 
 from flux.errors import FluxError
-from flux.sessions import index, log, store
+from flux.sessions import index, store
 from flux.sessions.entries import Spend, User
-from flux.sessions.index import LogFile
 from flux.sessions.state import State, total_cost, total_usage
-
-_LAG = 0.02  # seconds by which a file's time, taken from a coarse clock, may trail its last entry's
-_END = 1 << 17  # bytes
+from flux.sessions.store import LogFile
 
 
 class Summary(Struct, gc=False):
@@ -62,13 +58,13 @@ _spending = msgspec.json.Decoder(list[Spent])
 
 def recent(project_id: str | None, limit: int | None = None, under: Path | None = None) -> list[Summary]:
     """The sessions of one project or of all, newest first, in the history or in the trash."""
-    found = index.survey(project_id, under)
+    found = store.survey(project_id, under)
     if limit is None or limit >= len(found):
         return _newest_first(summaries(found))
     # No log was updated after its file's time, so only the newest files need a look. Where copying has moved
     # those times on, the index remembers the real ones.
     touched = index.attempt(_touched) or {}
-    latest_possible = [touched.get((file.name, file.mtime), file.mtime + _LAG) for file in found]
+    latest_possible = [touched.get((file.name, file.mtime), file.mtime + store.CLOCK_LAG) for file in found]
     order = sorted(range(len(found)), key=latest_possible.__getitem__, reverse=True)
     best: list[Summary] = []
     seen = 0
@@ -77,18 +73,6 @@ def recent(project_id: str | None, limit: int | None = None, under: Path | None 
         best = _newest_first([*best, *summaries([found[i] for i in batch])])[:limit]
         seen += len(batch)
     return best
-
-
-def latest(project_id: str) -> Path | None:
-    """The log of `recent(project_id, 1)`. In the usual case this reads only the two ends of one file."""
-    newest = heapq.nlargest(2, index.survey(project_id), key=lambda file: file.mtime)
-    with suppress(OSError, IndexError), open(newest[0].path, "rb") as file:
-        spoken = b'\n{"type":"user"' in file.read(_END)
-        file.seek(max(0, newest[0].size - _END))
-        last = log.decode(file.read().rstrip().rpartition(b"\n")[2])[0][0]
-        if spoken and all(last.at > other.mtime + _LAG for other in newest[1:]):
-            return newest[0].path
-    return next((summary.path for summary in recent(project_id, 1)), None)
 
 
 def summaries(found: Sequence[LogFile]) -> list[Summary | None]:
@@ -116,8 +100,9 @@ def spending(found: Sequence[LogFile]) -> list[list[Spent]]:
 def summarise(state: State, path: Path) -> Summary:
     header, mtime = state.header, path.stat().st_mtime
     times = [entry.at for entry in (header, *state.entries[:1], *state.entries[-1:]) if entry.at > 0] or [mtime]
+    latest = mtime + store.CLOCK_LAG
     return Summary(
-        header.id, path.parent.name, state.title, min(max(times), mtime + _LAG), min(times[0], mtime + _LAG),
+        header.id, path.parent.name, state.title, min(max(times), latest), min(times[0], latest),
         len(state.turns), total_cost(state.spends), header.branch, header.parent, header.ancestors, header.cwd,
     )  # fmt: skip
 

@@ -7,12 +7,12 @@ from itertools import islice
 from msgspec import Struct
 
 from flux.errors import FluxError
-from flux.sessions import fulltext, index, listing, log, passages, store
+from flux.sessions import fulltext, listing, log, passages, store
 from flux.sessions.entries import Title
 from flux.sessions.fulltext import Ranges
-from flux.sessions.index import LogFile
 from flux.sessions.listing import Summary
 from flux.sessions.matching import find
+from flux.sessions.store import LogFile
 from flux.text import one_line, well_formed
 
 SNIPPETS = 3
@@ -47,7 +47,7 @@ def search(
 ) -> tuple[list[Hit], bool]:
     """The newest sessions that hold the query, this project's first, and whether there are more."""
     query = well_formed(query)
-    found = index.survey(None if everywhere else project_id) if query else []
+    found = store.survey(None if everywhere else project_id) if query else []
     found.sort(key=lambda file: file.mtime, reverse=True)
     own = f"{project_id}/"
     found.sort(key=lambda file: not file.name.startswith(own))

@@ -13,8 +13,8 @@ import msgspec
 from flux import files, interrupts, paths
 from flux.errors import FluxError
 from flux.sessions import log, store
-from flux.sessions.entries import Assistant, Entry, Forked, Header, Partial, Result, Title, User
-from flux.sessions.state import State
+from flux.sessions.entries import Choice, Entry, Forked, Header, Partial, Title, User
+from flux.sessions.state import State, supersedes
 
 PARTIAL_SECONDS = 0.4  # the longest that text on the screen goes unsaved
 
@@ -80,6 +80,8 @@ class Session:
         end = os.fstat(descriptor).st_size
         if end and os.pread(descriptor, 1, end - 1) != b"\n":
             session._unwritten += b"\n"  # so that a torn line does not spoil the next
+        if session.state.cut_short:
+            session.append(Choice())  # changes nothing, but no later entry can now be taken for the rest of it
         return session
 
     @classmethod
@@ -103,13 +105,13 @@ class Session:
 
     def append(self, entry: Entry) -> None:
         with interrupts.held(), self._mutex:
-            if isinstance(entry, (Assistant, Result)):
+            if self._partial and supersedes(entry, self._partial):
                 self._partial = None
             entry.n, entry.at = self.state.last_n + 1, round(time.time(), 3)
             line = log.encode([entry])
             self._unwritten += line
             self.state.apply(log.decode(line)[0][0])  # what a later resume will read, masks and all
-            self.started = self.started or isinstance(entry, User)
+            self.started = self.started or isinstance(entry, (User, Partial))
             self.save()
 
     def progress(self, text: str, call_id: str = "", restart: bool = False) -> None:
@@ -160,6 +162,11 @@ class Session:
                 self.append(partial)
 
     def _write(self) -> None:
+        if self._descriptor is not None and not os.fstat(self._descriptor).st_nlink:  # the log was deleted
+            os.close(self._descriptor)
+            self._descriptor = None
+            if not self.path.exists():  # if it was replaced, as by an editor, the copy is appended to
+                self._unwritten = bytearray(log.encode([self.state.header, *self.state.entries]))
         if self._descriptor is None:
             files.private_folder(self.path.parent)
             self._descriptor = lock(self.path, os.O_CREAT)

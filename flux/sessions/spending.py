@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from flux.sessions import index, listing, trash
+from flux.sessions import listing, store, trash
 from flux.sessions.listing import Spent
 
 Grouping = Literal["day", "project", "model"]
@@ -10,7 +10,7 @@ Grouping = Literal["day", "project", "model"]
 
 def totals(by: Grouping) -> dict[str, Spent]:
     """By local day, project id or model. A log that was copied to a second place counts once, in its longer copy."""
-    found = sorted([*index.survey(under=trash.folder()), *index.survey()], key=lambda file: file.size)
+    found = sorted([*store.survey(under=trash.folder()), *store.survey()], key=lambda file: file.size)
     found = list({file.id: file for file in found}.values())
     groups: dict[str, list[Spent]] = {}
     for file, spending in zip(found, listing.spending(found), strict=True):

@@ -7,8 +7,10 @@ from typing import TypeVar
 from flux.messages import Text, Usage
 from flux.sessions import log
 from flux.sessions.entries import (
+    OWN_COMMAND,
     VERSION,
     Assistant,
+    Changes,
     Choice,
     Entry,
     Forked,
@@ -21,7 +23,7 @@ from flux.sessions.entries import (
     Title,
     User,
 )
-from flux.text import one_line
+from flux.text import ends, one_line
 
 E = TypeVar("E")
 
@@ -40,6 +42,7 @@ class State:
         self.name = self.model = self.thinking = self.mode = ""
         self.last_n = 0
         self.damaged = 0
+        self.cut_short = False  # the log ends in something that was still arriving
         self._partials: list[Partial] = []
 
     @classmethod
@@ -52,6 +55,7 @@ class State:
         state.damaged = damaged
         for entry in entries:
             state.apply(entry)
+        state.cut_short = bool(state._partials)
         state._settle()
         return state
 
@@ -60,9 +64,8 @@ class State:
         if isinstance(entry, Partial):
             self._add_partial(entry)
             return
-        if self._partials and isinstance(entry, (Assistant, Result, User, Rewind, Forked)):
-            call_id = self._partials[0].call_id
-            if (isinstance(entry, Result) and entry.call_id == call_id) if call_id else isinstance(entry, Assistant):
+        if self._partials and not isinstance(entry, (Spend, Changes)):  # these two are logged from the background
+            if supersedes(entry, self._partials[0]):
                 self._partials = []
             self._settle()
         if isinstance(entry, Header):
@@ -113,11 +116,13 @@ class State:
         if not partials:
             return
         first, text = partials[0], "".join(partial.text for partial in partials)
-        if first.call_id:
-            text = f"{UNKNOWN_OUTCOME} It had printed:\n{text if len(text) < 30_000 else '…' + text[-30_000:]}"
-            self.apply(Result(first.call_id, text, is_error=True, n=first.n, at=first.at))
-        else:
+        if not first.call_id:
             self.apply(Assistant([Text(text)], self.model, "interrupted", n=first.n, at=first.at))
+        elif first.call_id == OWN_COMMAND:
+            self.apply(User(f"{ends(text, 30_000)}\n[cut short]", source="shell", n=first.n, at=first.at))
+        else:
+            text = f"{UNKNOWN_OUTCOME} It had printed:\n{ends(text, 60_000)}"
+            self.apply(Result(first.call_id, text, is_error=True, n=first.n, at=first.at))
 
     def _rewind(self, entry: Rewind) -> None:
         if entry.to:
@@ -125,6 +130,15 @@ class State:
             self.timeline = [kept for kept in self.timeline if kept.n < entry.to]
         elif self.rewinds:
             self.timeline = self.rewinds.pop()[1]
+
+
+def supersedes(entry: Entry, partial: Partial) -> bool:
+    """Whether the entry is the finished form of what was arriving."""
+    if partial.call_id == OWN_COMMAND:
+        return isinstance(entry, User) and entry.source == "shell"
+    if partial.call_id:
+        return isinstance(entry, Result) and entry.call_id == partial.call_id
+    return isinstance(entry, Assistant)
 
 
 def total_cost(spends: Iterable[Spend]) -> float | None:

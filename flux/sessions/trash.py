@@ -24,7 +24,7 @@ def delete(path: Path) -> None:
 
 
 def restore(prefix: str) -> Path:
-    if not _starting(prefix, folder()):
+    if not store.starting(prefix, folder()):
         raise FluxError(f"No id in the trash starts with {prefix!r}. `flux sessions restore` lists what is there.")
     path = store.find(prefix, folder())
     with _held(path, "restore"):
@@ -33,7 +33,7 @@ def restore(prefix: str) -> Path:
 
 def find_anywhere(prefix: str) -> Path:
     """The one log, in the history or in the trash, whose id starts with `prefix`."""
-    trashed, kept = _starting(prefix, folder()), _starting(prefix, paths.history())
+    trashed, kept = ({file.id for file in store.starting(prefix, top)} for top in (folder(), paths.history()))
     if trashed and kept and trashed != kept:
         raise FluxError(f"Sessions both in and out of the trash start with {prefix!r}. Give more of the id.")
     return store.find(prefix, folder() if trashed else None)
@@ -51,10 +51,6 @@ def purge(path: Path) -> None:
         index.erase()  # the trigrams of one session cannot be taken out of it without a trace
 
 
-def _starting(prefix: str, under: Path) -> set[str]:
-    return {entry.name for entry in store.logs(under=under) if entry.name.startswith(prefix.strip().lower())}
-
-
 def _artifacts(state: State) -> set[str]:
     names = {entry.artifact for entry in state.entries if isinstance(entry, Result | User)}
     return {name for name in names if "/" not in name and name.strip(".")}
@@ -63,10 +59,10 @@ def _artifacts(state: State) -> set[str]:
 def _still_needed(state: State, path: Path) -> set[str]:
     """Those of the session's artifacts that another log of the project names, as its forks do."""
     unclaimed = names = _artifacts(state)
-    for other in (*store.logs(path.parent.name), *store.logs(path.parent.name, folder())):
-        if unclaimed and Path(other) != path:
+    for other in (*store.survey(path.parent.name), *store.survey(path.parent.name, folder())):
+        if unclaimed and other.path != path:
             with suppress(OSError):
-                data = Path(other).read_bytes()
+                data = other.path.read_bytes()
                 if b'"artifact"' in data:
                     unclaimed = {name for name in unclaimed if f'"{name}"'.encode() not in data}
     return names - unclaimed

@@ -123,7 +123,7 @@ def measure(flux, sessions):
     for n in range(sessions):  # half of them are in the current project
         project = projects[n % 2 and writer.random.randrange(1, 10)]
         writer.session(project, now - n * 1800, 100_000, f" {NEEDLE} 齉" * (n == sessions - 1))
-    print(f"{sessions:,} sessions, {sum(file.size for file in index.survey()) / 1e6:,.0f} MB")
+    print(f"{sessions:,} sessions, {sum(file.size for file in store.survey()) / 1e6:,.0f} MB")
     print(f"{'':<58} {'wall, ms':>9} {'CPU, ms':>9}")
 
     def block_the_index():

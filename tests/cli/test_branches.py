@@ -155,3 +155,18 @@ def test_search_and_export_in_the_repl(flux, serve):
     out = flux.say("my title", "/new", "/search 42ND-only", "/history 1", "/export", args=YOLO)
     assert re.search(r"my title.*\n.*42nd-only-in-output", out)
     assert "42nd-only-in-output" in (flux.project / "my-title.md").read_text()
+
+
+def test_delete_restore_and_import_in_the_repl(flux, serve):
+    serve()
+    flux.say("to be deleted")
+    session = flux.logs()[0].stem
+    assert "That is this session" in flux.say(f"/delete {session}", args=["-c"])
+    assert "to be deleted" in flux.say(f"/delete {session}", "/restore") and flux.logs() == []
+    lines = [
+        {"type": "session", "id": "p", "cwd": str(flux.project)},
+        {"type": "message", "message": {"role": "user", "content": "from pi"}},
+    ]
+    (flux.project / "old.jsonl").write_text("".join(f"{json.dumps(line)}\n" for line in lines))
+    out = flux.say(f"/restore {session}", "/import pi old.jsonl", "/history")
+    assert "Imported 1 session" in out and "from pi" in out and "to be deleted" in out

@@ -212,3 +212,9 @@ def test_the_key_appears_nowhere(flux, serve):
     stored = [path for path in flux.home.rglob("*") if path.is_file()] + list(flux.project.glob("my-key*.md"))
     assert [path for path in stored if KEY[7:].encode() in path.read_bytes()] == []
     assert KEY[7:] not in out and not any(KEY[7:] in request.text for request in provider.requests)
+
+
+def test_a_log_that_is_deleted_while_open_is_written_again(flux, serve):
+    serve("One.", call("bash", command="rm -r ~/.flux/history"))
+    flux.say("first", "second", args=["--mode", "yolo"])
+    assert [entry["text"] for entry in flux.entries("user")] == ["first", "second"]

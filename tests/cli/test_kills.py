@@ -10,12 +10,13 @@ import pytest
 
 from tests.support.server import Reply
 
-KILLS = int(os.environ.get("FLUX_TEST_KILLS", 10))
+KILLS = int(os.environ.get("FLUX_TEST_KILLS", 12))
 TICKER = "echo ran >> {name}; for i in $(seq 25); do echo out$((i))of{name}; sleep 0.08; done"
 # For each phase: what is typed, and what on the screen shows that it has begun.
 PHASES = {
     "stream": ("stream", "word1x"),
     "tool": ("tool", "out1of"),
+    "own command": ("!" + TICKER.format(name="call"), "out1of"),
     "approval": ("tool", "Run this command?"),
     "compaction": ("/compact", "> /compact"),
     "branch": ("/branch a\r/branch b\rstream\r/branch c", "> /branch a"),
@@ -64,8 +65,10 @@ def test_a_kill_loses_nothing_that_was_shown(flux, serve, terminal, seed):
         flux.run("--resume", log.stem, "-p", "go on", "--mode", "yolo")
         sent += provider.requests[-1].text
         assert "the first rule" in provider.requests[-1].text
+        flux.run("--resume", log.stem, "-p", "and on")
+        assert provider.requests[-1].extends(provider.requests[-2])
     assert [request.refused for request in provider.requests if request.refused] == []
     assert [word for word in re.findall(r"word\d+x|out\d+of", shown) if word not in sent] == []
-    assert [file.read_text() for file in flux.project.glob("call*")] == ["ran\n"] * (phase == "tool")
+    assert [file.read_text() for file in flux.project.glob("call*")] == ["ran\n"] * (phase in ("tool", "own command"))
     if phase in ("tool", "approval"):
         assert re.search("outcome is unknown|interrupted by the user|out25of", sent)

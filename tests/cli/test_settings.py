@@ -76,3 +76,8 @@ def test_thinking_offers_only_what_the_model_takes(flux, serve):
     serve()
     assert "off is not a thinking level" in flux.say("/thinking off")
     assert "Thinking: off." in flux.say("/model claude-opus-4-8", "/thinking OFF")
+
+
+def test_a_flag_and_the_session_are_sources_too(flux):
+    out = flux.say("/thinking low", "/settings", args=["--mode", "plan"])
+    assert setting(out, "agent.mode") == ("plan", "--mode") and re.search("agent.thinking +low +this session", out)

@@ -7,6 +7,7 @@ from flux.messages import Usage
 from flux.project.identity import identify
 from flux.sessions import listing, views
 from flux.sessions.entries import Forked, Rewind, Spend, Title, User
+from flux.sessions.latest import latest
 from flux.styled import render, width
 from tests.sessions.logs import listed, reply, titles, write_log
 
@@ -40,10 +41,10 @@ def test_the_most_recent_are_found_whatever_has_happened_to_the_files_times(flux
     for touched in (0, 3, 3, 40, 0):
         for path in generator.sample(logs, touched):
             os.utime(path)
-        assert listing.latest(project) == logs[1]
+        assert latest(project) == logs[1]
         for limit in (1, 5, 20, 39, None):
             assert [summary.title for summary in listing.recent(project, limit)] == expected[:limit]
-    assert listing.latest("no such project") is None
+    assert latest("no such project") is None
 
 
 def test_a_damaged_file_hides_nothing_else(flux):

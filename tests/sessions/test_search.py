@@ -7,7 +7,7 @@ import pytest
 
 from flux.messages import Text, Thinking, ToolSpec
 from flux.project.identity import identify
-from flux.sessions import fulltext, index, log, passages, search, views
+from flux.sessions import fulltext, index, log, passages, search, store, views
 from flux.sessions.entries import Assistant, Compaction, Note, Partial, Prompt, Prune, Result, Section, Title, User
 from flux.sessions.matching import find, texts
 from flux.sessions.state import State
@@ -116,7 +116,7 @@ def test_the_index_agrees_with_the_logs_as_they_grow_tear_and_change(flux, monke
             query = text[(start := generator.randrange(len(text))) : start + generator.choice([1, 2, 3, 9, 30])]
             expected = {name for name, some in said.items() if any(query.casefold() in t.casefold() for t in some)}
             assert {hit.summary.id for hit in search.search(query, "")[0]} == expected, query
-    assert len(fulltext.narrow(index.survey(), "test")) == len(logs)
+    assert len(fulltext.narrow(store.survey(), "test")) == len(logs)
 
 
 def test_passages_cover_a_log_in_whole_lines():
@@ -167,7 +167,7 @@ def test_eight_processes_search_while_the_index_is_built_behind_them(flux):
     assert results == [[f"session {number}"] for number in range(4, 12)]
     assert titles(flux, "search", "absent") == []
     wait_for_the_indexer()
-    assert sorted(map(len, fulltext.narrow(index.survey(), "mark11.").values())) == [0] * 11 + [1]
+    assert sorted(map(len, fulltext.narrow(store.survey(), "mark11.").values())) == [0] * 11 + [1]
     assert all(path.stat().st_mode & 0o077 == 0 for path in index.folder().iterdir())
 
 

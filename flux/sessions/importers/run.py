@@ -17,6 +17,8 @@ from flux.sessions.importers import claude, codex, pi
 from flux.sessions.importers.reading import Lines, Skip
 from flux.sessions.importers.saving import Library, Outcome, receipts_folder
 from flux.sessions.importers.transcript import Transcript
+from flux.styled import Line, Span
+from flux.text import count
 
 _WORTH_INDEXING = 1_000_000  # bytes of source files
 
@@ -76,6 +78,25 @@ def run(agent: str, found: list[Path], progress: Callable[[int], None], revive: 
     if taken > _WORTH_INDEXING:
         fulltext.build_in_background()
     return report
+
+
+def report_lines(report: Report) -> list[Line]:
+    lines: list[Line] = [f"Imported {count(report.imported['new'], 'session')}."]
+    if extended := report.imported["extended"]:
+        lines.append(f"Extended {count(extended, 'session')} that had grown since the last import.")
+    if branched := report.imported["branched"]:
+        lines.append(f"Added a branch to {count(branched, 'session')} that had been continued both here and there.")
+    if report.damaged_lines:
+        lines.append(Span(f"Passed over {count(report.damaged_lines, 'damaged line')}.", "warning"))
+    if report.skipped:
+        lines.append(f"Skipped {count(sum(map(len, report.skipped.values())), 'file')}:")
+    for reason, group in sorted(report.skipped.items(), key=lambda item: -len(item[1])):
+        lines.append(
+            [f"  {len(group):,} {reason}", Span(f"  {paths.display(group[0])}" if len(group) == 1 else "", "dim")]
+        )
+    if report.imported:
+        lines.append(Span("`flux sessions list --all` lists them.", "dim"))
+    return lines
 
 
 def _read(agent: Agent, lines: Lines) -> Transcript:

@@ -43,8 +43,8 @@ class Library:
     def __init__(self, agent: str) -> None:
         self._agent = agent
         self._identify = functools.cache(identify)
-        self._logs = {Path(entry).stem: Path(entry) for entry in store.logs()}
-        self._trashed = {Path(entry).stem for entry in store.logs(under=trash.folder())}
+        self._logs = {file.id: file.path for file in store.survey()}
+        self._trashed = {file.id for file in store.survey(under=trash.folder())}
         self._file = receipts_folder() / f"{agent}.json"
         try:
             self._receipts = msgspec.json.decode(self._file.read_bytes(), type=dict[str, _Receipt])
