@@ -1,5 +1,9 @@
 """Telling text from bytes that would reach the model as garbage."""
 
+import re
+
+HIDDEN = b"\0"  # stands for a line of binary data
+
 _CONTROLS = bytes([*range(7), *range(14, 27), *range(28, 32), 127])
 _READABLE = bytes(set(range(128)) - set(_CONTROLS))
 
@@ -12,3 +16,12 @@ def garbled(data: bytes) -> bool:
     controls = len(odd) - len(odd.translate(None, _CONTROLS))
     invalid = len(data) - len(data.decode(errors="ignore").encode())
     return (controls + invalid) * 5 > len(data)
+
+
+def salvaged(line: bytes) -> bytes:
+    """A line from a stretch of binary data: itself if it is text, else any error message within it."""
+    if len(line.translate(None, _CONTROLS)) == len(line) and len(line.decode(errors="ignore").encode()) == len(line):
+        return line
+    if b"rror: " not in line and b"RROR" not in line:
+        return HIDDEN
+    return b" ".join(run for run in re.findall(rb"[ -~]{12,}", line) if b"rror" in run.lower()) or HIDDEN

@@ -3,12 +3,14 @@
 from flux import text
 from flux.trimming.recording import Artifact, Recording
 
-WIDEST_RESULT = 500
+_WIDEST_RESULT = 500
 
 
 def ends(output: Recording, artifact: Artifact, room: int) -> str:
     """The start and the end, in whole lines unless that would waste much of the room."""
     head, tail = bytes(output.head[: room * 2 // 3]), output.last(room // 3)
+    if len((_decoded(head) + _decoded(tail)).encode()) > room + 20:  # bytes that are not UTF-8 take three
+        head, tail = head[: len(head) // 3], tail[-len(tail) // 3 :]
     if (cut := head.rfind(b"\n") + 1) > len(head) // 2:
         head = head[:cut]
     if (cut := tail.find(b"\n") + 1) < len(tail) // 2:
@@ -26,9 +28,9 @@ def first_results(output: Recording, artifact: Artifact, room: int, commits: int
     """As many results as fit, and the number of those that do not. `commits` counts the entries of a `git log`."""
     shown: list[str] = []
     for line in output.head.removesuffix(b"\n").split(b"\n", room):
-        clipped = line[:WIDEST_RESULT].decode(errors="replace")
-        if len(line) > WIDEST_RESULT:
-            clipped += f"[… {text.size(len(line) - WIDEST_RESULT)}]"
+        clipped = line[:_WIDEST_RESULT].decode(errors="replace")
+        if len(line) > _WIDEST_RESULT:
+            clipped += f"[… {text.size(len(line) - _WIDEST_RESULT)}]"
         room -= len(clipped.encode()) + 1
         if room < 0:
             break

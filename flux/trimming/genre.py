@@ -6,48 +6,21 @@ from collections import Counter
 from flux.trimming.grading import COMMAND, LOCATION, STAMP, Kind, is_headline
 from flux.trimming.lines import Line
 
-_JSON_LINE = re.compile(rb'\s*(?:"[^"]*"\s*(?::.*|,?)|[\[\]{}, ]+|[-\d.eE+]+,?|(?:true|false|null),?)\s*$')
-_JSON_ELEMENT = re.compile(rb'\s*\[\s*[\[{"].*|\s*[\[{].*[\]}],\s*$')
+_JSON_LINE = re.compile(rb'\s*+(?:"[^"]*+"\s*+(?::|,?$)|(?:[\[\]{}, ]++|[-\d.eE+]++,?|(?:true|false|null),?)\s*+$)')
+_JSON_ELEMENT = re.compile(rb'\s*+\[\s*+[\[{"]|\s*+[\[{].*[\]}],\s*+$')
 _DIFF_LINE = re.compile(rb"[-+ \\]|@@|diff |index |(?:new|deleted|old) (?:file|mode)|similarity |rename ")
 _QUOTED = re.compile(rb'"[^"]*"')
 _DELIMITERS = (re.compile(rb",(?! )"), re.compile(rb"\t"), re.compile(rb";(?! )"))
 _RECORD = re.compile(rb"""\b(?:msg|message|event|Action)"?[=:]|"reason":"compiler""")
 _TALLY = re.compile(rb"(?i)\b\d+ (?:passed|passing|failed|failures?|errors?)\b")
-_SAMPLE = 400
-
-
-def is_binary(lines: list[Line]) -> bool:
-    return 10 * sum(len(line.text) for line in lines if line.kind == Kind.BINARY) > sum(
-        len(line.text) for line in lines
-    )
+_LEVEL = re.compile(rb"\b(?:ERROR|FATAL|WARN|WARNING)\b")
 
 
 def is_document(lines: list[Line]) -> bool:
     """JSON, a diff or delimited rows, allowing for a few lines from whatever ran the program."""
-    filled = [line for line in lines if line.kind != Kind.BLANK]
-    sample = filled[:: len(filled) // _SAMPLE + 1]
-    most = 0.9 * len(sample)
-    if any(line.text[:1] in b"[{" and len(line.text) > 3000 for line in filled) and len(filled) < 8:
-        return True
-    if sum(bool(_JSON_LINE.match(line.text) or _JSON_ELEMENT.match(line.text)) for line in sample) > most:
-        return any(line.text[:1] in b"[{" for line in filled[:8])
-    if any(line.text.startswith(b"@@ ") for line in filled[:30]):
-        return sum(bool(_DIFF_LINE.match(line.text)) for line in sample) > most
-    rows = [
-        _QUOTED.sub(b"", line.text)
-        for line in sample
-        if line.kind != Kind.PASSING and not line.text.startswith((b"{", b"\t")) and not COMMAND.match(line.text)
-    ]
-    for delimiter in _DELIMITERS:
-        widths = Counter(len(delimiter.findall(row)) for row in rows)
-        for width, times in widths.most_common(1):
-            # With no header, it may be a logger that puts a comma in its times or tabs between its fields.
-            header = any(
-                len(delimiter.findall(row.text)) == width and not re.search(rb"\d\d", row.text) for row in filled[:5]
-            )
-            if width and times > most and (header or (width > 1 and not mostly_routine(sample))):
-                return True
-    return False
+    sample = _sample(lines)
+    start = [line.text for line in lines[:30]]
+    return _is_json(lines, sample) or _is_diff(start, sample) or _is_delimited(start, sample)
 
 
 def is_log(lines: list[Line]) -> bool:
@@ -58,16 +31,62 @@ def is_log(lines: list[Line]) -> bool:
 
 
 def has_complaint(lines: list[Line]) -> bool:
-    return any(line.kind >= Kind.WARNING and is_headline(line.text) for line in lines)
+    return any(map(_complains, lines))
 
 
 def mostly_routine(lines: list[Line]) -> bool:
-    sample = [line for line in lines[:: len(lines) // _SAMPLE + 1] if line.kind != Kind.BLANK]
+    sample = _sample(lines)
     return 4 * sum(map(_routine, sample)) > len(sample)
 
 
+def _sample(lines: list[Line]) -> list[Line]:
+    """A stride that is prime does not fall into step with records of a fixed height."""
+    filled = [line for line in lines if line.kind != Kind.BLANK]
+    return filled[:: 1 if len(filled) < 1000 else 13]
+
+
+def _nearly_all(matches: int, sample: list[Line]) -> bool:
+    return matches > 0.9 * len(sample)
+
+
+def _is_json(lines: list[Line], sample: list[Line]) -> bool:
+    opening = [line.text for line in lines[:8] if line.text.startswith((b"[", b"{"))]
+    if len(lines) < 8 and any(len(text) > 3000 for text in opening):
+        return True
+    if sum(line.text == b"{" for line in lines) > 10 and any(line.kind == Kind.CHATTER for line in lines):
+        return False  # log records, each spread over several lines
+    matches = sum(bool(_JSON_LINE.match(line.text) or _JSON_ELEMENT.match(line.text)) for line in sample)
+    return bool(opening) and _nearly_all(matches, sample)
+
+
+def _is_diff(start: list[bytes], sample: list[Line]) -> bool:
+    matches = sum(bool(_DIFF_LINE.match(line.text)) for line in sample)
+    return any(text.startswith(b"@@ ") for text in start) and _nearly_all(matches, sample)
+
+
+def _is_delimited(start: list[bytes], sample: list[Line]) -> bool:
+    rows = [
+        _QUOTED.sub(b"", line.text)
+        for line in sample
+        if line.kind != Kind.PASSING and not line.text.startswith((b"{", b"\t")) and not COMMAND.match(line.text)
+    ]
+    for delimiter in _DELIMITERS:
+        for width, times in Counter(len(delimiter.findall(row)) for row in rows).most_common(1):
+            # With no header, it may be a logger that puts a comma in its times or tabs between its fields.
+            header = any(len(delimiter.findall(text)) == width and not re.search(rb"\d\d", text) for text in start[:5])
+            if width and _nearly_all(times, sample) and (header or (width > 1 and not mostly_routine(sample))):
+                return True
+    return False
+
+
+def _complains(line: Line) -> bool:
+    return line.kind >= Kind.WARNING and bool(
+        is_headline(line.text) or (_LEVEL.search(line.text) and STAMP.search(line.text))
+    )
+
+
 def _routine(line: Line) -> bool:
-    if line.kind <= Kind.CHATTER or (line.kind >= Kind.WARNING and is_headline(line.text)):
+    if line.kind <= Kind.CHATTER or _complains(line):
         return True
     stamp = STAMP.search(line.text, 0, 200)
     return bool(stamp and (_RECORD.search(line.text) or (stamp.start() < 8 and line.text.count(b" ") > 3)))

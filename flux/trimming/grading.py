@@ -48,31 +48,35 @@ TELLING_WORDS = _SUSPECT_WORDS | _words(  # every word that a pattern below depe
 STAMP = re.compile(
     rb"(?:\d{4}[-/]\d\d[-/]\d\d[T ]|\d\d/\w{3}/\d{4}[: ])?\d\d:\d\d:\d\d(?:[.,]\d+)?Z?|(?<=[:=])1\d{9}[\d.]*"
 )
+CHANGE = re.compile(rb"[\s#]*+(?:[-+?<>!] |[-+][^-+\s])")  # a line of a diff between two values
 _WORD = re.compile(rb"[-/]?\w++(?:(?:[-/.]|::)\w++)*+")  # a path, a flag or a dotted name is one word
 _TOOK = r"(?: +[(\[]? {0,2}[\d.]+ ?(?:%|[mµn]*s|sec)[)\]]?)?$"
 _PASSING_START = _any_of(
-    r"\s*(?:\[[^\]]{1,20}\] +)?(?:✓|✔|√|✅|ok +\d|ok \s|(?:--- |\[ *)?PASS(?:ED)?\b|\[ *(?:OK|ok|pass(?:ed)?) *\]|\(pass\))",
+    r"\s*+(?:\[[^\]]{1,20}\] +){0,2}(?:✓|✔|√|✅|ok +\d|ok \s|\(pass\)|\[ *(?:OK|ok|pass(?:ed)?) *\])",
+    r"\s*+(?:\[[^\]]{1,20}\] +){0,2}(?:(?:--- |\[ *)?PASS(?:ED)?\b|Passed \S+ \[)",
     r'\{.{0,60}"Action":"(?:pass|run|output".*"Output":" *(?:=== |--- PASS))',
 )
 _PASSING_END = _any_of(
     rf"\.\. ?(?:ok|OK|Ok|[Pp]assed|PASS){_TOOK}",
-    r"\.\. +Passed +[\d.]+ sec$",
+    r"\.\. +Passed +[\d.]+ sec$|' passed \([\d.]+ seconds\)\.$",
     rf"P(?<= P)(?<!NOT P)ASS(?:ED)?{_TOOK}",
     rf"\[ ?(?:OK|PASS) ?\]{_TOOK}|✓{_TOOK}|✔{_TOOK}",
     r"OK(?<=  OK) +[\d.]+s$|= [\d.]+ s = \.$",
 )
-_TALLY = re.compile(rb"(?i)\b[1-9]\d* (?:fail|error)|\bfail\w*[:=] *[1-9]")
+_TALLY = re.compile(rb"(?i)\b[1-9]\d*+ (?:fail|error)|\bfail\w*+[:=] *[1-9]|\] \d+ tests?\.| \d+ tests? passed")
 _PROGRESS = _any_of(
-    r"\s*(?:=== (?:RUN|PAUSE|CONT)\b|\[ RUN +\]|\[-{10}\]|# Subtest: |Start +\d+: |(?:---|\.\.\.)$|duration_ms: |type: '(?:test|suite)'$|1\.\.\d+$|ok$)",
-    r"(?:\S+ )?\.+ *(?:\[ *\d+%\]|\d+ / \d+ \( *\d+%\))$|\.{10,}$",
+    r"\s*+(?:=== (?:RUN|PAUSE|CONT)\b|\[ RUN +\]|\[-{10}\]|Start +\d+: )",
+    r"\s*+(?:# Subtest: |duration_ms: |(?:---|\.\.\.|type: '(?:test|suite)'|1\.\.\d+|ok)$)",  # TAP's scaffolding
+    r"(?:\S+ )?\.++ *+(?:\[ *\d+%\]|\d+ / \d+ \( *\d+%\))$|\.{10,}+$",
 )
 _BAR = _any_of(r"%\|", r"\[[=#]*[=#>][ .-]*\](?<!\[#\])", "━━━", "██", r"% \(\d+/\d+\)", r"K \.{10} ")
 _HEADLINE = _any_of(
-    r"(?:\S+: ?){0,3}(?i:fatal error|error|fatal|panic|warning)(?:\[\w+\]| [A-Z]+\d+)?: ",
-    r"==\d+==|(?:ERROR|FAIL|FAILED|FATAL|not ok)\b|Traceback \(|Exception in |[\w.]*(?:Error|Exception): |\S+:\d+: \w*Warning: ",
+    r"(?:\S{1,300}+(?<=:) ){0,3}(?i:fatal error|error|fatal|panic|warning)(?:\[\w+\]| [A-Z]+\d+)?: ",
+    r"==\d+==|(?:ERROR|FAIL|FAILED|FATAL|not ok)\b|Traceback \(|Exception in ",
+    r"[\w.]*(?:Error|Exception): |\S++(?<=\d:) \w*Warning: ",
 )
 _ROUTINE_RECORD = _any_of(
-    r"(?:npm |\S*\d\S*+ +|\[[^\]]*+\] *|[\w.-]++ +[-|] +|[-|] +|[A-Z][a-z]{0,2},? +){0,6}\W?"
+    r"(?:npm |[^\s\d]*+\d\S*+ +|\[[^\]]*+\] *|[\w.-]++ +[-|] +|[-|] +|[A-Z][a-z]{0,2},? +){0,6}\W?"
     r"(?:INFO?|DEBUG|DEBU|DBG|TRACE|info|debug|trace|verbose|http)\b",
     r""".*?\b(?:level|lvl|severity|levelname)"?[=:] ?"?(?i:info|debug|trace|[123]0\b)""",
     r"I\d{4} \d\d:",
@@ -99,9 +103,12 @@ LOCATION = _any_of(
     r"\.(?!(?:com|org|net|io|dev|local|internal):)[A-Za-z][\w+]{0,9}(?::\[?\d+|\(\d+[,)]|\"?,? (?:on )?line \d+)",
     r"file:\d+",
 )
-_VALUE = re.compile(
-    rb"[\s#]*(?i:expected|received|actual|got|want|left|right|but was|which is)(?: \w+)? ?:|\s+at \S.*[):\d]$"
+_REMARK = re.compile(rb"[:,\d)\]]*+ *+[^\s]++ ++\S")  # words after a location
+_FRAME = _any_of(
+    r'\s*+(?:File "[^"]+", line \d|#\d+ +0x|\S++(?<=\d:) in \S+$|(?:# |from )?\S+:\d+:in )',
+    r"\s++at \S.*[)\d]$",
 )
+_VALUE = re.compile(rb"[\s#]*(?i:expected|received|actual|got|want|left|right|but was|which is)(?: \w+)? ?:")
 _NOTHING_WRONG = re.compile(
     rb"\b(?:(?:0|no|without) (?:tests? )?(?:err|fail|warn|vuln)\w*"
     rb"""|(?:err|fail|warn|exception)\w*"?(?: ?[=:] *| +)(?:0(?![\dx])(?! [a-z])|null|none|<?nil|false|""|\[\]))"""
@@ -113,7 +120,8 @@ _CHATTER = _any_of(
     r"|generat|index|install|link|load|look|pars|perform|prepar|process|pull|read|resolv|runn|scann|select|sett|start"
     r"|transform|uninstall|unpack|updat|upload|us|writ)(?:ing|ed)"
     r"|built|fresh|requirement already|epoch|step|iter(?:ation)?)\b|Get:\d|(?:CC|CXX|AR|AS|LD|CCLD|GEN) )",
-    r"\S*make\S*: (?:Entering|Leaving|Nothing)|go: downloading|Task :|> Task :",
+    r"(?:<s> )?(?:\[[\w.]+\] )? *\d+% [a-z]",
+    r"[^\s:]*make[^\s:]*: (?:Entering|Leaving|Nothing)|go: downloading|Task :|> Task :",
 )
 COMMAND = re.compile(
     rb"(?:cd \S+ && |libtool: \w+: +|: && |\[[\d/]+\] )?(?:\S*[/-])?"
@@ -130,12 +138,14 @@ def grade(line: bytes) -> Kind:
     line = line.rstrip()
     if not line:
         return Kind.BLANK
-    if garbled(line) and not _FAILURE.search(line) and b"rror: " not in line:
+    if garbled(line) and b"rror: " not in line:
         return Kind.BINARY
-    if _passing(line) and not _TALLY.search(line) and not is_headline(line):
+    if _passing(line):
         return Kind.PASSING
     if _PROGRESS.match(line):
         return Kind.PROGRESS
+    if _FRAME.match(line):
+        return Kind.PLACE
     kind = _by_wording(line)
     if _SERVER_FAULT.search(line):
         return Kind.ERROR
@@ -143,23 +153,24 @@ def grade(line: bytes) -> Kind:
         return Kind.CHATTER if kind == Kind.PLAIN else Kind.NOTABLE
     if kind >= Kind.WARNING:
         return kind
-    if found := LOCATION.search(line):
-        says_more = found.start() < 200 and re.match(rb"[:,\d)\]]*[: ] *\S+ +\S+", line[found.end() :])
-        if not STAMP.match(line.lstrip(b"[")):
-            return Kind.WARNING if says_more and not line.lstrip().startswith((b"File ", b"at ", b"#")) else Kind.PLACE
+    if (found := LOCATION.search(line)) and not STAMP.match(line.lstrip(b"[")):
+        return Kind.WARNING if _REMARK.match(line, found.end()) else Kind.PLACE
     if _VALUE.match(line):
         return Kind.PLACE
     if kind == Kind.NOTABLE:
         return kind
-    if _BAR.search(line):
-        return Kind.PROGRESS
-    if _CHATTER.match(line) or COMMAND.match(line) or (STAMP.search(line, 0, 70) and b"HTTP/" in line):
+    if _CHATTER.match(line) or COMMAND.match(line) or _BAR.search(line) or b" HTTP/" in line:
         return Kind.CHATTER
     return Kind.PLAIN
 
 
 def _passing(line: bytes) -> bool:
-    return bool(_PASSING_START.match(line) or _PASSING_END.search(line, max(0, len(line) - 200)))
+    if _PASSING_START.match(line):
+        return not _TALLY.search(line)
+    if not _PASSING_END.search(line, max(0, len(line) - 200)):
+        return False
+    doubts = (_TALLY.search, _FAILURE_START.match, _VALUE.match, LOCATION.search, is_headline)
+    return b"rror: " not in line and b"arning: " not in line and not any(doubt(line) for doubt in doubts)
 
 
 def _by_wording(line: bytes) -> Kind:

@@ -5,21 +5,25 @@ import shlex
 from collections.abc import Iterator
 from typing import Literal
 
-Hint = Literal["data", "listing", "mixed", "unknown"]  # "mixed": something was asked for by name, among other output
+Hint = Literal["data", "listing", "mixed", "unknown"]  # "mixed" is data or a listing, from or beside another program
 
-_VIEWERS = frozenset(
-    "awk base64 bat batcat column comm curl cut diff expand fold gawk hexdump http iconv jq less man more "
-    "mysql nl objdump od paste pdftotext printenv psql readelf sed sort sqlite3 strings tac tr uniq xmllint xxd yq "
-    "zcat bzcat xzcat".split()
+
+def _names(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+_FILTERS = _names("awk cut egrep fgrep gawk grep rg sed sort tr uniq")  # a log is still a log after these
+_VIEWERS = _names(
+    "awk base64 bat batcat bzcat column comm curl cut diff expand fold gawk hexdump http iconv jq less man more mysql "
+    "nl objdump od paste pdftotext printenv psql readelf sed sort sqlite3 strings tac tr uniq xmllint xxd xzcat yq zcat"
 )
-_LISTERS = frozenset("ack ag du egrep fd fdfind fgrep find grep locate ls lsof nm ps rg tree zgrep".split())
-_PIPES = frozenset("cat head tail tee".split())  # these show a file, or pass on what they are piped
-_SILENT = frozenset(": . [ cd done echo esac export fi for mkdir popd printf pushd set source test true }".split())
-_WRAPPERS = frozenset("! { command do else env exec if nice nohup stdbuf sudo then time timeout xargs".split())
-_GIT: dict[str, Hint] = {
-    **dict.fromkeys("annotate blame cat-file config diff diff-tree format-patch range-diff show".split(), "data"),
-    **dict.fromkeys("branch grep log ls-files ls-tree reflog rev-list shortlog status tag".split(), "listing"),
-}
+_LISTERS = _names("ack ag du egrep fd fdfind fgrep find grep locate ls lsof nm ps rg tree zgrep")
+_PIPES = _names("cat head tail tee")  # these show a file, or pass on what they are piped
+_SILENT = _names(": . [ cd done echo esac export fi for mkdir popd printf pushd set source test true }")
+_WRAPPERS = _names("! { command do else env exec if nice nohup stdbuf sudo then time timeout xargs")
+_GIT_VIEWERS = _names("annotate blame cat-file config diff diff-tree format-patch range-diff show")
+_GIT_LISTERS = _names("branch grep log ls-files ls-tree reflog rev-list shortlog status tag")
+_TO_FILE = re.compile(r"(?:^| )1?>(?!>? ?&)")
 _HERE_DOCUMENT = re.compile(r"<<-?\s*\\?(['\"]?)(\w+)\1([^\n]*)\n.*?(?:^\s*\2$|\Z)", re.DOTALL | re.MULTILINE)
 _LONGEST = 20_000
 
@@ -28,7 +32,7 @@ def hint(command: str) -> Hint:
     found: set[Hint] = set()
     try:
         for pipeline in _pipelines(_HERE_DOCUMENT.sub(r"\3", command)[:_LONGEST]):
-            if shown := _of_pipeline(pipeline):
+            if shown := _of_pipeline(pipeline[-50:]):
                 found.add(shown)
     except ValueError:  # quoting that shlex cannot follow
         pass
@@ -57,27 +61,22 @@ def _of_pipeline(stages: list[list[str]]) -> Hint | None:
     *before, words = stages
     while words and (words[0] in _WRAPPERS or re.match(r"\w+=|-|\d", words[0])):
         words = words[1:]
-    if not words or any(
-        re.match(r"1?>>?(?!&)", word) and after != "&" for word, after in zip(words, [*words[1:], ""], strict=True)
-    ):
+    if not words or _TO_FILE.search(" ".join(word for word in words if " " not in word)):
         return None
     name, *arguments = words
     name = name.rpartition("/")[2]
     if name in _SILENT or name.startswith("#") or (name == "sed" and any(a.startswith("-i") for a in arguments)):
         return None
+    source = (_of_pipeline(before) or "unknown") if before and stages[-1][0] != "xargs" else None
     if name in _PIPES:
-        return _of_pipeline(before) if before and stages[-1][0] != "xargs" else "data"
+        return source or "data"
+    if name in _FILTERS and source in ("unknown", "mixed"):
+        return "mixed"
     if name in ("bash", "sh", "zsh") and len(arguments) > 1 and re.fullmatch(r"-\w*c", arguments[0]):
         return hint(arguments[1])
-    if name == "git":
-        return next((_GIT[word] for word in arguments[:5] if word in _GIT), "unknown")
-    if name in _VIEWERS or {"--help", "json.tool", "pydoc"} & set(arguments):
-        source = _of_pipeline(before) if before else None
-        if source == "listing" and name in ("sort", "uniq"):
-            return source
-        return (
-            "mixed"
-            if source in ("unknown", "mixed") and name in ("awk", "cut", "sed", "sort", "tr", "uniq")
-            else "data"
-        )
-    return "listing" if name in _LISTERS else "unknown"
+    git = set(arguments[:5]) if name == "git" else set()
+    if name in _LISTERS or git & _GIT_LISTERS or (name in _FILTERS and source == "listing"):
+        return "listing"
+    if name in _VIEWERS or git & _GIT_VIEWERS or {"--help", "json.tool", "pydoc"} & set(arguments):
+        return "data"
+    return "unknown"

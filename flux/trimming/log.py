@@ -3,6 +3,7 @@
 from flux.trimming import genre
 from flux.trimming.grading import Kind
 from flux.trimming.hints import Hint
+from flux.trimming.lines import Line
 from flux.trimming.noise import drop_noise
 from flux.trimming.recording import Artifact
 from flux.trimming.report import report
@@ -17,6 +18,7 @@ class Log:
     def __init__(self) -> None:
         self._screen = Screen()
         self._sieve = Sieve()
+        self._lines: list[Line] = []
 
     def feed(self, data: bytes) -> None:
         for block in self._screen.feed(data):
@@ -24,11 +26,10 @@ class Log:
 
     def trim(self, hint: Hint, size: int, limit: int) -> bool:
         """End the stream and mark its noise. False where it is better passed on as it is, or cut by position."""
-        for block in self._screen.flush():
-            self._sieve.add(block)
-        lines = self._lines = self._sieve.lines()
+        lines = self._lines = self._sieve.finish(self._screen.flush())
         fits = size <= limit
-        if not genre.is_binary(lines):
+        binary = self._screen.had_binary or any(line.kind == Kind.BINARY and len(line.text) > 40 for line in lines)
+        if not binary:
             if hint == "data" and not genre.mostly_routine(lines):
                 return False
             if genre.is_document(lines) and (fits or hint == "data" or not genre.has_complaint(lines)):
@@ -37,7 +38,7 @@ class Log:
                 return self._screen.erased > size // 10 if fits else self._trim_cautiously()
         drop_noise(lines)
         left = sum(len(line.text) + 1 for line in lines if line.dropped is None)
-        return not fits or left < _WORTH_IT * size or genre.is_binary(lines)
+        return not fits or left < _WORTH_IT * size or binary
 
     def _trim_cautiously(self) -> bool:
         """Too long to pass on, and neither clearly data nor clearly a log: show how it starts and ends as well."""

@@ -6,12 +6,11 @@ from itertools import groupby, pairwise, takewhile
 from operator import attrgetter
 
 from flux.trimming.families import families
-from flux.trimming.grading import LOCATION, STAMP, Kind
+from flux.trimming.grading import CHANGE, LOCATION, STAMP, Kind
 from flux.trimming.lines import Line
 
 REACH = 12  # lines this close to a diagnostic may belong to it
 
-CHANGE = re.compile(rb"[\s#]*(?:[-+?<>!] |[-+][^-+\s])")  # a line of a diff between two values
 _TABLE_ROW = re.compile(rb"\S(?:  +| *\| *|\t+)\S+(?:  +| *\| *|\t+)\S+(?:  +| *\| *|\t+)\S")
 _LIBRARY = re.compile(
     rb"/(?:site-packages|dist-packages|node_modules|gems|rustc|lib/python3[.\d]*|lib/ruby"
@@ -19,13 +18,16 @@ _LIBRARY = re.compile(
     rb"|at (?:java|javax|jdk|sun|kotlin|org\.(?:junit|gradle|apache\.maven|springframework))[./]"
 )
 _SYSTEM_HEADER = re.compile(rb"(?:In file included from | +from )?(?:/\S*/include/c\+\+|\S*/usr/include)/")
-_OWN_MESSAGE = re.compile(rb"(?i:error|warning)\w*(?::|$)")
+_OWN_MESSAGE = re.compile(rb": (?:fatal error|error|warning)")
 _EXCERPT = re.compile(rb"\s*(?:\d+ +)?\|")
 
 
 def drop_noise(lines: list[Line]) -> None:
+    reasons = {Kind.BINARY: "binary", Kind.PROGRESS: "progress"}
+    if sum(line.kind == Kind.PASSING for line in lines) > 4:
+        reasons[Kind.PASSING] = "passing"
     for line in lines:
-        line.dropped = {Kind.BINARY: "binary", Kind.PASSING: "passing", Kind.PROGRESS: "progress"}.get(line.kind)
+        line.dropped = reasons.get(line.kind)
     _drop_fragments(lines)
     _drop_unmarked_passes(lines)
     _drop_group_titles(lines)
@@ -53,7 +55,7 @@ def drop_stray_blanks(lines: list[Line]) -> None:
 def _drop_fragments(lines: list[Line]) -> None:
     """Binary data has line breaks by chance, and short stretches between them that pass for text."""
     for before, line in pairwise(lines):
-        if before.dropped == "binary" and line.kind < Kind.WARNING and (len(line.text) < 8 or b"\0" in line.text):
+        if before.dropped == "binary" and len(line.text) < 12 and line.kind < Kind.WARNING:
             line.dropped = "binary"
 
 
@@ -71,7 +73,8 @@ def _drop_group_titles(lines: list[Line]) -> None:
     for line in reversed(lines):
         if line.kind == Kind.BLANK:
             continue
-        if line.kind in (Kind.PLAIN, Kind.CHATTER) and max(0, failing_at - 1) < line.indent < passing_at:
+        title = line.kind in (Kind.PLAIN, Kind.CHATTER) and (line.indent or line.text.startswith("▶".encode()))
+        if title and failing_at <= line.indent < passing_at:
             line.dropped = "passing"
         passing_at = line.indent if line.dropped == "passing" else -1
         if line.kind >= Kind.WARNING:
@@ -126,8 +129,8 @@ def _drop_library_frames(lines: list[Line]) -> None:
     """Runs of frames and compiler notes in other people's code. The frame where a stack ends stays."""
     run: list[list[Line]] = []
     for line in [*lines, Line(0, b"", b"", Kind.BLANK)]:
-        foreign = _SYSTEM_HEADER.match(line.text) or (line.kind >= Kind.PLACE and _LIBRARY.search(line.text))
-        if foreign and not _OWN_MESSAGE.search(line.text):
+        note = _SYSTEM_HEADER.match(line.text) and not _OWN_MESSAGE.search(line.text)
+        if note or (line.kind == Kind.PLACE and _LIBRARY.search(line.text)):
             run.append([line])
         elif run and (_EXCERPT.match(line.text) or (b'File "' in run[-1][0].text and line.indent > run[-1][0].indent)):
             run[-1].append(line)

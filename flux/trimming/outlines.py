@@ -7,7 +7,7 @@ from flux.trimming.grading import TELLING_WORDS
 
 _LETTERS = b"abcdefghijklmnopqrstuvwxyz"
 _DIGITS = b"0123456789"
-_TO_WORDS = bytes(byte if byte in _LETTERS + b"_" else 32 for byte in range(256))
+_TO_WORDS = bytes(byte if byte in _LETTERS + b"_" else 32 for byte in bytes(range(256)).lower())
 _ZERO = re.compile(rb"0(?<![^ =:\n]0)(?![\w.:])")
 _FAULT = re.compile(rb'5(?<=[ =:"]5)(?:\d\d|0)(?![\w.:])')
 _REFUSAL = re.compile(rb'4(?<=[ =:"]4)(?:\d\d|0)(?![\w.:])')
@@ -26,14 +26,14 @@ def shapes(marked_text: bytes) -> list[bytes]:
     return marked_text.translate(None, _DIGITS + b"abcdef").split(b"\n")
 
 
-def vocabulary(lower: bytes) -> set[bytes]:
-    return set(lower.translate(_TO_WORDS).split())
+def words(text: bytes) -> list[bytes]:
+    return text.translate(_TO_WORDS).split()
 
 
-def outlines(marked_text: bytes, words: set[bytes]) -> list[bytes]:
+def outlines(marked_text: bytes, present: list[bytes]) -> list[bytes]:
     """Each line with nothing left but its punctuation and the words that grading looks for, in capitals."""
     text = _CAPITAL_W.sub(b"\5", _CAPITAL_E.sub(b"\4", marked_text)).lower()
-    for word in words & TELLING_WORDS:
+    for word in TELLING_WORDS.intersection(present):
         text = _whole_word(word).sub(word.upper(), text)
     return text.translate(None, _LETTERS + _DIGITS).split(b"\n")
 

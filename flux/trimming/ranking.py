@@ -3,16 +3,16 @@
 import re
 from collections import Counter, defaultdict
 
-from flux.trimming.grading import LOCATION, STAMP, Kind
+from flux.trimming.grading import CHANGE, LOCATION, STAMP, Kind
 from flux.trimming.lines import Line
-from flux.trimming.noise import CHANGE, REACH
+from flux.trimming.noise import REACH
 
 MARKER = 24  # about what a gap's marker takes
 _EXAMPLES = 6  # of a message that floods the output
 
 _PLACE = re.compile(rb"(?<!\S)\S*\.\w+(?::\d+|\(\d+[,\d]*\))[:\d]*")
 _NUMBER = re.compile(rb"(?<![A-Za-z\d])(?:0x)?[a-f]*+\d[\da-f]*+")
-_NAME = re.compile(rb"'[^']*'|\"[^\"]*\"(?!:)|`[^`]*`|\xe2\x80\x98.*?\xe2\x80\x99|(?<!\S)\S*[_/.\d]\w\S*")
+_NAME = re.compile(rb"'[^']*'|\"[^\"]*\"(?!:)|`[^`]*`|\xe2\x80\x98.{0,300}?\xe2\x80\x99|(?<!\S)\S*[_/.\d]\w\S*")
 
 Rank = tuple[int, int]
 _SUMMARY, _FIRST_STORIES, _NEW_ERROR, _NEW_WARNING, _ODD, _ERROR, _WARNING, _CONTEXT, _REST, _FLOOD = range(10)

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from flux.trimming.binary import garbled, salvaged
 from flux.trimming.grading import Kind, grade
 from flux.trimming.outlines import marked, shapes
 
 BLOCK = 2**18
+_LAST = 2**16  # kept back, so that the last block holds the closing summary
 WIDEST = 6000
 _ENDS = 1500  # of a longer line, this much is kept at each end
 _EXCERPTS = 8
@@ -22,12 +24,13 @@ class Screen:
 
     def __init__(self) -> None:
         self.erased = 0  # bytes of colour codes and of text that was drawn over
+        self.had_binary = False
         self._waiting = bytearray()
         self._unfinished = b""
 
     def feed(self, data: bytes) -> Iterator[bytes]:
         self._waiting += data
-        while len(self._waiting) >= BLOCK:
+        while len(self._waiting) >= BLOCK + _LAST:
             block, ended, rest = (self._unfinished + self._waiting[:BLOCK]).rpartition(b"\n")
             del self._waiting[:BLOCK]
             if len(rest) > BLOCK:  # the end stays raw, since a redraw or a sequence may be cut in two there
@@ -36,11 +39,14 @@ class Screen:
             if ended:
                 yield self._cleaned(block)
 
-    def flush(self) -> Iterator[bytes]:
-        if rest := self._unfinished + self._waiting:
-            yield self._cleaned(rest.removesuffix(b"\n"))
+    def flush(self) -> bytes:
+        """The last block."""
+        return self._cleaned((self._unfinished + self._waiting).removesuffix(b"\n"))
 
     def _cleaned(self, block: bytes) -> bytes:
+        if garbled(block):
+            self.had_binary = True
+            block = b"\n".join(map(salvaged, block.split(b"\n")))
         if b"\r" in block:
             block = block.replace(b"\r\n", b"\n").removesuffix(b"\r")
         self.erased += len(block)
