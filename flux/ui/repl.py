@@ -8,11 +8,10 @@ from flux.commands.app import App
 from flux.masking import mask
 from flux.sessions import drafts
 from flux.styled import Span
-from flux.ui import lines
 from flux.ui.editor import Editor
 from flux.ui.terminal import Terminal
 
-_PRELOADED = ("flux.agent.turn", "flux.providers.client", "flux.ui.markdown", "flux.tools.running")
+_PRELOADED = ("ui.lines", "agent.turn", "providers.client", "ui.markdown", "tools.running", "commands.sessions")
 _PRELOAD_AFTER = 0.2  # seconds; by then the first keys have been echoed
 _DRAFT_DELAY = 0.3
 
@@ -30,6 +29,8 @@ def run(app: App, terminal: Terminal) -> None:
             with screen.working():
                 preloader.cancel()
                 preloader.join()  # two threads must not import the same modules at once
+                from flux.ui import lines
+
                 app.last_turn = None
                 lines.handle(app, text, screen.show)
             screen.show([] if app.leaving else [""])
@@ -59,7 +60,7 @@ def _read(app: App, terminal: Terminal, editor: Editor, draft: "_Draft") -> str:
 
 def _preload() -> None:
     for module in _PRELOADED:
-        importlib.import_module(module)
+        importlib.import_module(f"flux.{module}")
 
 
 class _Draft:

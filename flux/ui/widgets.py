@@ -35,8 +35,9 @@ def application(container: AnyContainer, keys: KeyBindings, source: Input, resul
     output.enable_cpr = False
     depth = ColorDepth.DEPTH_4_BIT if has_colour(sys.stdout) else ColorDepth.DEPTH_1_BIT
     app: Application[T] = Application(
-        Layout(container), Style.from_dict(_STYLE), key_bindings=keys, input=source, output=output, color_depth=depth
-    )
+        Layout(container), Style.from_dict(_STYLE), include_default_pygments_style=False,
+        key_bindings=keys, input=source, output=output, color_depth=depth,
+    )  # fmt: skip
     app.ttimeoutlen, app.timeoutlen = 0.05, 0.5
     return app
 

@@ -4,6 +4,7 @@ pi and Claude Code are timed too if PEERS_DIR names where the referee installed 
 network namespace that has only loopback.
 """
 
+import fcntl
 import json
 import os
 import subprocess
@@ -19,6 +20,7 @@ from tests.bench.timing import Pty, median
 from tests.support.cli import COMMAND, SHARED, Flux, script
 from tests.support.server import Provider
 
+LAST_WORDS = "final-words"
 WHEN = "2026-12-01T10:00:00.000Z"
 
 
@@ -42,6 +44,8 @@ def write_pi_session(writer, home, project, size, title="a session"):
             add("user", prompt)
         add("assistant", remark, call, **reply)
         add("toolResult", output, toolCallId=call["id"], toolName="bash", isError=False)
+    add("user", "a last question")
+    add("assistant", LAST_WORDS, **reply | {"stopReason": "stop"})
     folder = home / ".pi/agent/sessions" / f"--{str(project).strip('/').replace('/', '-')}--"
     folder.mkdir(parents=True, exist_ok=True)
     (folder / f"2026-12-01T10-00-00-000Z_{name}.jsonl").write_text("".join(f"{json.dumps(x)}\n" for x in lines))
@@ -66,8 +70,13 @@ def measure(name, scratch, writer):
     def opened(*args):
         return Pty([*agent.argv, *args], agent.env, agent.project)
 
-    def echo(*args):
-        with opened(*args) as pty:
+    def echo():
+        with opened() as pty:
+            return pty.echo() * 1000
+
+    def resumed():
+        with opened("-c") as pty:
+            pty.wait(LAST_WORDS)
             return pty.echo() * 1000
 
     def memory():
@@ -98,7 +107,8 @@ def measure(name, scratch, writer):
             write_pi_session(writer, Path(agent.env["HOME"]), agent.project, size, title)
         if name == "flux":
             run(agent, "import", "pi")
-        time.sleep(10)  # for the index that an import starts
+            with open(Path(agent.env["HOME"]) / ".flux/index/building") as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)  # free once the index that an import starts is built
 
     with Provider(script()) as provider:
         agent = prepare(name, scratch / name, provider)
@@ -115,7 +125,7 @@ def measure(name, scratch, writer):
         yield "search of 1,000 sessions of 100 KB from launch, ms", median(search)
         agent = prepare(name, scratch / f"{name}-large", provider)
         add_sessions((20_000_000, "a large session"))
-        yield "resuming 20 MB, to a key echoed, ms", median(lambda: echo("-c"))
+        yield "resuming 20 MB, to its end shown and a key echoed, ms", median(resumed)
 
 
 def main():
@@ -128,10 +138,10 @@ def main():
         names += ["pi", "claude"]
     with tempfile.TemporaryDirectory() as scratch:
         figures = {name: dict(measure(name, Path(scratch).resolve(), Writer())) for name in names}
-    print(f"{'':<52}" + "".join(f"{name:>8}" for name in names) + "  flux/pi" * (len(names) > 1))
+    print(f"{'':<56}" + "".join(f"{name:>8}" for name in names) + "  flux/pi" * (len(names) > 1))
     for label, own in figures["flux"].items():
         cells = "".join(f"{figures[name][label]:8.0f}" if label in figures[name] else " " * 8 for name in names)
-        print(f"{label:<52}{cells}" + (f"{own / figures['pi'][label]:9.2f}" if "pi" in figures else ""))
+        print(f"{label:<56}{cells}" + (f"{own / figures['pi'][label]:9.2f}" if "pi" in figures else ""))
 
 
 if __name__ == "__main__":

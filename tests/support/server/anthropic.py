@@ -60,9 +60,9 @@ def faults(request):
         yield f"A maximum of {MAX_BREAKPOINTS} blocks with cache_control may be provided"
     for message in body["messages"]:
         content = parts(message["content"])
-        if not content:
+        if not content and message["role"] != "system":
             yield "messages must have non-empty content"
-        if content[-1]["type"] == "thinking":
+        if content and content[-1]["type"] == "thinking":
             yield "The final block in an assistant message cannot be `thinking`"
         if any(part.get("is_error") and not part.get("content") for part in content):
             yield "content cannot be empty if `is_error` is true"
