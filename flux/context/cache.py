@@ -10,7 +10,7 @@ from flux.sessions.entries import Break, Compaction, Entry, Prompt, Prune, Spend
 WORTH_SAVING = 0.05  # dollars; less than this is not worth a refresh, a warning or a stale system prompt
 _USUAL_LIFETIME = 300.0
 _USUAL_LOSS = 3e-6  # dollars a token, assumed where there is no price: a local model pays for a miss in time
-_SMALLEST_MISS = 500  # tokens; providers round what they cache
+_SMALLEST_MISS = 128  # tokens; providers round what they cache
 
 _CAUSES = {Compaction: "a compaction", Prune: "a prune", Prompt: "a changed prompt"}
 
@@ -61,7 +61,8 @@ def note_miss(spend: Spend, timeline: list[Entry], model: Model) -> None:
     if last is None or spend.estimated or last.estimated:
         return
     caches = any(e.usage.prompt > e.usage.input for e in (*timeline, spend) if isinstance(e, Spend))
-    missed = min(last.usage.prompt, spend.usage.prompt) - spend.usage.cache_read
+    cached = last.usage.prompt - last.usage.input if model.marks_cache else last.usage.prompt
+    missed = min(cached, spend.usage.prompt) - spend.usage.cache_read
     cause = why_cold(timeline, model, spend.thinking, spend.sent)
     # With no known cause, a small shortfall is only the provider's minimum size or its rounding.
     if caches and missed >= (_SMALLEST_MISS if cause else max(4096, last.usage.prompt // 10)):

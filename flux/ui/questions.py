@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 
 from flux.events import Answer, Question
-from flux.styled import Line, Span
+from flux.styled import Line, Span, width
 from flux.text import revealed
+from flux.ui.plain import columns
 from flux.ui.wording import diff_lines
 
 _PROMPT = "? "
@@ -30,9 +31,17 @@ def _lines(question: Question) -> Iterator[Line]:
     title, *reasons = question.title.strip().split("\n")
     yield [Span(title, "warning"), Span(f" ({len(rows)} lines above)" if len(rows) > _SCREENFUL else "", "dim")]
     yield from (Span(reason, "dim") for reason in reasons)
-    for key, option in zip(_keys(question), question.options, strict=True):
-        more = f"  (or: {key} and what to do instead)" if option == question.explain else ""
-        yield [Span(f"  {key}  ", "accent"), revealed(option), Span(more, "dim")]
+    choices = [
+        [
+            Span(f"  {key} ", "accent"),
+            Span(revealed(option)),
+            Span(f" (or: {key} REASON)" * (option == question.explain), "dim"),
+        ]
+        for key, option in zip(_keys(question), question.options, strict=True)
+    ]
+    together = [span for choice in choices for span in choice]
+    fits = "y" in _keys(question) and sum(width(span.text) for span in together) < columns()
+    yield from [together] if fits else choices
     if question.open and question.options:
         yield Span("  or type an answer of your own", "dim")
 

@@ -27,6 +27,7 @@ class Screen:
     def __init__(self) -> None:
         self.colour = has_colour(sys.stdout)
         self.status: Callable[[], str] = lambda: ""  # shown beside the spinner
+        self.just_shown = ""  # a call's summary, if the last line has all of it
         self._mutex = threading.RLock()
         self._live: list[int] = []  # the width of each live line on the screen
         self._ticking = False
@@ -35,7 +36,7 @@ class Screen:
         self._tail = ""  # of the model's thinking or a command's output
         self._reply: MarkdownStream | None = None
         self._preview: list[str] | None = None
-        self._last = ""  # "text" or "tool": a blank line goes between the two
+        self._last = ""  # the kind of the last lines: a blank line goes between two kinds
 
     def emit(self, event: Event) -> None:
         with interrupts.held(), self._mutex:
@@ -51,6 +52,8 @@ class Screen:
                 if isinstance(event, (ToolStarted, ToolEnded)):
                     self._wait("Running" if isinstance(event, ToolStarted) else "Working")
                 self._print(self._rendered(describe(event, columns())), "tool")
+                whole = isinstance(event, ToolStarted) and width(f"● {event.name} {event.summary}") <= columns()
+                self.just_shown = event.summary if isinstance(event, ToolStarted) and whole else ""
 
     def show(self, lines: Iterable[Line]) -> None:
         for line in lines:
@@ -119,6 +122,7 @@ class Screen:
         reply, self._reply, self._preview = self._reply, None, None
         if reply:
             self._print(reply.finish(columns()), "text")
+            self._last = self._last and "reply"
 
     def _print(self, lines: list[str], kind: str) -> None:
         if self._held is not None:

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from flux.agent.agent import Agent
 from flux.commands.app import Pickers
 from flux.events import Answer, Question
@@ -21,6 +23,8 @@ class Terminal:
         self.pickers = Pickers(self._pick_row, self._pick_session)
 
     def ask(self, question: Question) -> Answer:
+        if question.detail == self.screen.just_shown and question.detail.isprintable():
+            question = replace(question, detail="")
         with self.screen.still(), self.keyboard.set_aside():
             return questions.converse(question, self.screen.show, lambda prompt: self.read(prompt, question.secret))
 
