@@ -8,14 +8,14 @@ from msgspec import Struct
 
 from flux import text
 from flux.trimming import cutting
-from flux.trimming.binary import garbled
+from flux.trimming.binary import garbled, legible
 from flux.trimming.recording import Recording
 
 if TYPE_CHECKING:
     from flux.trimming.hints import Hint
     from flux.trimming.log import Log
 
-SHORT = 4096  # output up to this size is never trimmed
+_SHORT = 4096  # output up to this size is never trimmed
 _STEP = 2**18
 
 
@@ -51,13 +51,13 @@ class Capture:
         fits = output.size <= self._limit
         start = bytes(output.head[: self._limit])
         binary = garbled(start)
-        if not self._hint and (output.size > SHORT or binary):
+        if not self._hint and (output.size > _SHORT or binary):
             self._start()
         trimmed = False
         if self._log and self._hint:
             trimmed = self._log.trim(self._hint, output.size, self._limit)
-        if fits and not trimmed and not binary:
-            return Captured(start.decode(errors="replace"), output.size, output.lines, None)
+        if fits and not trimmed and not binary and (whole := legible(start)) == start.decode(errors="replace"):
+            return Captured(whole, output.size, output.lines, None)
 
         artifact = output.save(self._artifacts.absolute() / f"{os.urandom(4).hex()}.log")
         note = f"[{'Trimmed' if trimmed else 'Cut'} from {text.size(output.size)}. {artifact.notice}]"
@@ -66,6 +66,8 @@ class Capture:
             body = self._log.report(artifact, room)
         elif binary:
             body = artifact.gap(1, output.lines, "binary")
+        elif fits:
+            body = legible(start).removesuffix("\n")
         elif self._hint == "listing":
             body = cutting.first_results(output, artifact, room, self._commits)
         else:

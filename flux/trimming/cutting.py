@@ -1,6 +1,7 @@
 """Cutting by position, for output that is too long and is not a log."""
 
 from flux import text
+from flux.trimming.binary import legible
 from flux.trimming.recording import Artifact, Recording
 
 _WIDEST_RESULT = 500
@@ -28,7 +29,7 @@ def first_results(output: Recording, artifact: Artifact, room: int, commits: int
     """As many results as fit, and the number of those that do not. `commits` counts the entries of a `git log`."""
     shown: list[str] = []
     for line in output.head.removesuffix(b"\n").split(b"\n", room):
-        clipped = line[:_WIDEST_RESULT].decode(errors="replace")
+        clipped = legible(bytes(line[:_WIDEST_RESULT]))
         if len(line) > _WIDEST_RESULT:
             clipped += f"[… {text.size(len(line) - _WIDEST_RESULT)}]"
         room -= len(clipped.encode()) + 1
@@ -43,4 +44,4 @@ def first_results(output: Recording, artifact: Artifact, room: int, commits: int
 
 
 def _decoded(part: bytes) -> str:
-    return part.removesuffix(b"\n").decode(errors="replace")
+    return legible(part.removesuffix(b"\n"))

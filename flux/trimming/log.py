@@ -28,7 +28,7 @@ class Log:
         """End the stream and mark its noise. False where it is better passed on as it is, or cut by position."""
         lines = self._lines = self._sieve.finish(self._screen.flush())
         fits = size <= limit
-        binary = self._screen.had_binary or any(line.kind == Kind.BINARY and len(line.text) > 40 for line in lines)
+        binary = self._screen.had_binary
         if not binary:
             if hint == "data" and not genre.mostly_routine(lines):
                 return False

@@ -54,7 +54,8 @@ def drop_stray_blanks(lines: list[Line]) -> None:
 
 def _drop_fragments(lines: list[Line]) -> None:
     """Binary data has line breaks by chance, and short stretches between them that pass for text."""
-    for before, line in pairwise(lines):
+    last = max((index for index, line in enumerate(lines) if line.kind == Kind.BINARY), default=0)
+    for before, line in pairwise(lines[:last]):
         if before.dropped == "binary" and len(line.text) < 12 and line.kind < Kind.WARNING:
             line.dropped = "binary"
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection
 from itertools import filterfalse
 
-RARE = 8  # occurrences
+RARE, UNCOMMON = 8, 60  # occurrences
 MOST_RARE = 150  # in one block; with more, being rare means nothing there
 _MEMORY = 4_000_000  # bytes, for each table
 
@@ -16,14 +16,13 @@ class Seen:
         self._times: Counter[bytes] = Counter()
         self._size = 0
 
-    def rare(self, tally: Counter[bytes]) -> set[bytes]:
-        """Count these in. Returns those that are still rare, unless there are too many to mean anything."""
+    def count(self, tally: Counter[bytes]) -> dict[bytes, int]:
+        """Count these in. Returns the totals of those that are still uncommon."""
         if self._size > _MEMORY:
             self._times, self._size = Counter(), 0
         self._size += _size(tally.keys() - self._times.keys())
         self._times.update(tally)
-        rare = {key for key in tally if self._times[key] <= RARE}
-        return rare if len(rare) <= MOST_RARE else set()
+        return {key: times for key in tally if (times := self._times[key]) <= UNCOMMON}
 
 
 class Vocabulary:

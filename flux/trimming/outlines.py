@@ -1,13 +1,15 @@
 """Keys that group the lines of a block, made with a few passes over the whole block and no Python for each line."""
 
 import re
-from functools import cache
+from operator import add
 
 from flux.trimming.grading import TELLING_WORDS
 
 _LETTERS = b"abcdefghijklmnopqrstuvwxyz"
 _DIGITS = b"0123456789"
-_TO_WORDS = bytes(byte if byte in _LETTERS + b"_" else 32 for byte in bytes(range(256)).lower())
+_TO_WORDS = bytes(byte if byte in _LETTERS + b"_\n" else 32 for byte in bytes(range(256)).lower())
+_BREAK = b"|"
+_KEPT = TELLING_WORDS | {_BREAK}
 _ZERO = re.compile(rb"0(?<![^ =:\n]0)(?![\w.:])")
 _FAULT = re.compile(rb'5(?<=[ =:"]5)(?:\d\d|0)(?![\w.:])')
 _REFUSAL = re.compile(rb'4(?<=[ =:"]4)(?:\d\d|0)(?![\w.:])')
@@ -27,17 +29,13 @@ def shapes(marked_text: bytes) -> list[bytes]:
 
 
 def words(text: bytes) -> list[bytes]:
-    return text.translate(_TO_WORDS).split()
+    """In lower case, with a word of its own for each line break."""
+    return text.translate(_TO_WORDS).replace(b"\n", b" %b " % _BREAK).split()
 
 
-def outlines(marked_text: bytes, present: list[bytes]) -> list[bytes]:
-    """Each line with nothing left but its punctuation and the words that grading looks for, in capitals."""
-    text = _CAPITAL_W.sub(b"\5", _CAPITAL_E.sub(b"\4", marked_text)).lower()
-    for word in TELLING_WORDS.intersection(present):
-        text = _whole_word(word).sub(word.upper(), text)
-    return text.translate(None, _LETTERS + _DIGITS).split(b"\n")
-
-
-@cache
-def _whole_word(word: bytes) -> re.Pattern[bytes]:
-    return re.compile(rb"%b(?<![a-z_]%b)(?![a-z_])" % (word, word))  # a literal start makes the search fast
+def outlines(marked_text: bytes, its_words: list[bytes]) -> list[bytes]:
+    """Of each line, only the words that grading looks for, and then the punctuation."""
+    telling = b"".join(filter(_KEPT.__contains__, its_words)).split(_BREAK)
+    text = _CAPITAL_W.sub(b"\5", _CAPITAL_E.sub(b"\4", marked_text))
+    punctuation = text.translate(None, _LETTERS + _LETTERS.upper() + _DIGITS).split(b"\n")
+    return list(map(add, telling, punctuation))

@@ -123,7 +123,7 @@ def _rank_surroundings(lines: list[Line], index: int, ranks: dict[int, Rank], *,
             elif order[0] == _FLOOD:
                 new = order
             else:
-                new = (_CONTEXT, index)
+                new = (_CONTEXT, 0 if place or CHANGE.match(line.text) else distance)
             old = ranks[line.number]
             if new[0] != _FLOOD:
                 ranks[line.number] = min(old, new)

@@ -14,14 +14,14 @@ from flux.trimming import outlines
 from flux.trimming.block import BEFORE, Block
 from flux.trimming.grading import Kind, grade
 from flux.trimming.lines import Line
-from flux.trimming.novelty import MOST_RARE, RARE, Seen, Vocabulary
+from flux.trimming.novelty import MOST_RARE, RARE, UNCOMMON, Seen, Vocabulary
 
 _LINE_COST = 80  # charged on top of a line's length, so that short lines cannot pile up
 _START_ROOM = 700_000
 _ROOM = 200_000  # for each other reason to hold a line
 _LAST_LINES = 300
 
-_TELLING = re.compile(rb"[A-Z\2-\5]|\.[:(]|\xe2[\x97-\x9d]")
+_TELLING = re.compile(rb"[a-z\2-\5]|\.[:(]|\xe2[\x97-\x9d]")
 
 
 class Sieve:
@@ -75,20 +75,26 @@ class Sieve:
         if self._quiet.issuperset(block.shapes):
             return
         found = self._diagnostics(block)
-        self._hold(block, _positions(block.outlines, self._outlines.rare(block.outline_tally)), "rare outline")
+        self._hold_rare(block, block.outlines, self._outlines.count(block.outline_tally), "outline")
         if 4 * len(block.shape_tally) < len(block.lines):
-            self._hold(block, _positions(block.shapes, self._shapes.rare(block.shape_tally)), "rare shape")
+            self._hold_rare(block, block.shapes, self._shapes.count(block.shape_tally), "shape")
             if len(self._quiet) < 2000:
                 distinct = block.shape_tally.keys() - set(
                     compress(block.shapes, map(found.__contains__, block.outlines))
                 )
-                self._quiet |= {shape for shape in distinct if block.shape_tally[shape] > RARE and len(shape) < 500}
+                self._quiet |= {shape for shape in distinct if block.shape_tally[shape] > UNCOMMON and len(shape) < 500}
         else:
             words = self._words.new(block.words)
             self._hold(block, _first_to_say(words, map(outlines.words, block.lines)), "new word")
         for kind in (Kind.ERROR, Kind.WARNING, Kind.PLACE, Kind.NOTABLE):
             if of_kind := {outline for outline in found if self._kinds[outline] == kind}:
                 self._hold_diagnostics(block, list(_positions(block.outlines, of_kind)), kind)
+
+    def _hold_rare(self, block: Block, keys: list[bytes], times: dict[bytes, int], view: str) -> None:
+        for most in (RARE, UNCOMMON):
+            if self._has_room((view, most)):
+                rare = {key for key in times if times[key] <= most}
+                self._hold(block, _positions(keys, rare) if len(rare) <= MOST_RARE else (), (view, most))
 
     def _diagnostics(self, block: Block) -> set[bytes]:
         """The outlines in the block that are of diagnostics. One line of each new outline is graded."""

@@ -30,7 +30,7 @@ def capture(tmp_path):
         result = taken.finish()
         assert result.size == len(data)
         assert result.lines == len(data.split(b"\n")) - (data[-1:] in b"\n")
-        assert len(result.text.encode()) <= limit
+        assert len(result.text.replace("\ufffd", "?").encode()) <= limit
         return result
 
     return run
@@ -246,6 +246,12 @@ def test_binary_output_is_named_and_not_shown(capture, size, command, trim):
     assert "binary line" in result.text
     assert "\ufffd" not in result.text
     assert result.artifact.read_bytes() == output
+
+
+@pytest.mark.parametrize("rows", [300, 9000])
+def test_a_little_binary_within_data_is_hidden(capture, rows):
+    result = capture(b"some text\n" * rows + bytes(range(128, 256)) + b"\nthe end\n", "cat mixed")
+    assert "some text\n[binary]\nthe end\n" in result.text
 
 
 def test_an_error_after_binary_output_survives(capture):
