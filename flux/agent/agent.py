@@ -65,6 +65,9 @@ class Agent(Struct, kw_only=True):
     payer: "Agent | None" = None  # for a side conversation, the agent whose ledger and budget it draws on
     warming: ExitStack = field(default_factory=ExitStack)  # closing it ends any cache warming
     refreshing: threading.Lock = field(default_factory=threading.Lock)  # held while a refresh is on its way
+    sending: bool = False  # a request is on its way, which renews the cache by itself
+    crowded: bool = False  # the user has been told that compacting would not help
+    spent_in_forks: float = 0  # by forks that were merged back, which the budget still counts
     measured: tuple[int, int] = (0, 0)  # the last entry when `used` was worked out, and the result
 
     @property

@@ -22,18 +22,18 @@ class _Refused(ToolError):
         self.said = said
 
 
-def workspace(agent: Agent, window: int, progress: Callable[[str], None]) -> Workspace:
-    """A result may take about a quarter of a small window."""
+def workspace(agent: Agent, room: int, progress: Callable[[str], None]) -> Workspace:
+    """`room` is the bytes that the model's window can spare for the result."""
 
     def in_request() -> list[Entry]:
         view = agent.view()
         return [entry for entry in view.talk if entry.n not in view.pruned]
 
-    limit = min(agent.settings.output.limit, max(window, 2000))
+    limit = min(agent.settings.output.limit, max(room, 1000))
     return Workspace(agent.project, agent.cwd, agent.state, in_request, limit, agent.front.ask, progress)
 
 
-def run_call(agent: Agent, call: Call, tools: dict[str, Tool], window: int) -> Result:
+def run_call(agent: Agent, call: Call, tools: dict[str, Tool], room: int) -> Result:
     """Logs and returns the result. Ctrl-C logs one too, before it is passed on."""
     emit = agent.front.emit
 
@@ -43,7 +43,7 @@ def run_call(agent: Agent, call: Call, tools: dict[str, Tool], window: int) -> R
 
     plan, began, unseen_diff, interrupted = None, False, "", False
     try:
-        plan = _tool(call, tools).plan(_arguments(call), workspace(agent, window, progress))
+        plan = _tool(call, tools).plan(_arguments(call), workspace(agent, room, progress))
         emit(ToolStarted(call.id, call.name, plan.summary))
         asked = _authorise(agent, call, plan)
         with agent.tracker.changing(plan.action.writes) if _may_change(plan.action) else nullcontext():

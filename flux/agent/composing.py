@@ -65,5 +65,8 @@ def run_shell(agent: Agent, command: str) -> None:
         result = bash.execute(command, bash.MAX_TIMEOUT, workspace(agent, models.window(agent), progress)).result
     except OSError as error:
         result = Result("", f"[could not be run: {error.strerror}]", is_error=True)
-    agent.session.append(User(lead + result.text, source="shell", artifact=result.artifact))
+    ran = User(
+        lead + result.text, source="shell", command=command, exit_code=result.exit_code, artifact=result.artifact
+    )
+    agent.session.append(ran)
     emit(ToolEnded("", "!", result.text, result.is_error, result.text))

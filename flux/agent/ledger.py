@@ -48,8 +48,9 @@ def _guessed_prompt(agent: Agent, model: Model, purpose: Purpose, size: int) -> 
 
 def spent(agent: Agent) -> float:
     """Dollars that count against the budget: a fork's include its parent's, and a plan's are not money."""
-    state = (agent.payer or agent).state
-    return sum(spend.cost or 0 for spend in (*state.inherited, *state.spends) if not spend.on_plan)
+    payer = agent.payer or agent
+    spends = (*payer.state.inherited, *payer.state.spends)
+    return payer.spent_in_forks + sum(spend.cost or 0 for spend in spends if not spend.on_plan)
 
 
 def check_budget(agent: Agent, model: Model) -> None:
@@ -64,7 +65,8 @@ def check_budget(agent: Agent, model: Model) -> None:
     if total < payer.max_cost:
         return
     reached = f"This session has cost {dollars(total)}, and its budget is {dollars(payer.max_cost)}."
-    more = max(payer.max_cost / 2, 0.1)
-    if not confirm(agent.front.ask, f"{reached} Go on for another {dollars(more)}?"):
-        raise BudgetReached(f"{reached} To go on: flux --resume {payer.session.id} --max-cost {total + more:.2f}")
-    payer.max_cost = total + more
+    raised = round(total + max(payer.max_cost / 2, 0.1), 2)
+    if not confirm(agent.front.ask, f"Go on, up to {dollars(raised)}?\n{reached}"):
+        resume = f"To go on: flux --resume {payer.session.id} --max-cost {raised:.2f}"
+        raise BudgetReached(f"{reached} {'Your next message asks again.' if agent.front.attended else resume}")
+    payer.max_cost = raised

@@ -3,10 +3,14 @@
 from msgspec.structs import replace
 
 from flux.agent.agent import Agent
-from flux.errors import FluxError
-from flux.events import Waiting
+from flux.errors import ContextOverflow, FluxError
+from flux.events import Notice, Waiting
 from flux.providers import auth, catalog
 from flux.providers.model import DEFAULT_WINDOW, Model
+from flux.sessions.entries import Limit
+from flux.text import tokens
+
+_SMALLEST_WINDOW = 2048
 
 NO_MODEL = (
     "No model is set up. Set ANTHROPIC_API_KEY, OPENAI_API_KEY or another provider's key, or run `flux login`. "
@@ -46,6 +50,20 @@ def ready(agent: Agent, name: str = "") -> Model:
     model = client.probe(catalog.find_model(model.name))
     services.windows[model.name] = model.served_window
     return _narrowed(model, agent)
+
+
+def learn(agent: Agent, model: Model, overflow: ContextOverflow, refused: int) -> Model:
+    """The model with the window that its refusal of about `refused` tokens shows."""
+    # With no figure, or one that the prompt alone is within, all that is known is that this request was too much.
+    named = overflow.limit if overflow.limit and (not overflow.size or overflow.limit < overflow.size) else None
+    limit = named or max(_SMALLEST_WINDOW, refused * 9 // 10)
+    if limit >= model.window:
+        return model
+    agent.session.append(Limit(model.name, limit))
+    if not named:
+        guess = f"flux now takes {model.name} to hold {tokens(limit)} tokens. `/model {model.name}` undoes that."
+        agent.front.emit(Notice(guess))
+    return ready(agent, model.name)
 
 
 def _narrowed(model: Model, agent: Agent) -> Model:

@@ -2,7 +2,7 @@
 
 import os
 
-from flux.agent import briefing, compacting, warming
+from flux.agent import briefing, compacting, overflow, warming
 from flux.agent.agent import Agent
 from flux.agent.requesting import Listener, ask_model
 from flux.context import measure
@@ -17,12 +17,12 @@ from flux.sessions.entries import Assistant, Break
 def next_reply(agent: Agent, model: Model) -> tuple[Reply, Model]:
     """Also returns the model, whose window an overflow may have corrected."""
     compacting.make_room(agent, model)
-    stripped = False
+    overflowed = stripped = False
     while True:
         try:
             return _stream(agent, model), model
-        except ContextOverflow as overflow:
-            model = compacting.recover(agent, model, overflow)
+        except ContextOverflow as refusal:
+            model, overflowed = overflow.recover(agent, model, refusal, again=overflowed), True
         except StaleThinking:
             if stripped:
                 raise
@@ -34,7 +34,6 @@ def next_reply(agent: Agent, model: Model) -> tuple[Reply, Model]:
 def _stream(agent: Agent, model: Model) -> Reply:
     view, shown = agent.view(), _Shown(agent)
     request = build_request(view, model)
-    agent.warming.close()
     try:
         reply = ask_model(agent, model, request, "agent", measure.size(view), shown)
     except BaseException as error:
@@ -48,7 +47,7 @@ def _stream(agent: Agent, model: Model) -> Reply:
             part.id = f"call_{os.urandom(6).hex()}"
     agent.session.append(Assistant(reply.parts, model.name, reply.stop or "end"))
     shown.end()
-    warming.keep_warm(agent, model, request, idle=not any(isinstance(part, Call) for part in reply.parts))
+    warming.keep_warm(agent, idle=False)
     return reply
 
 

@@ -63,6 +63,7 @@ def _attempt(
 
     sent, refused = time.time(), False
     try:
+        agent.sending = purpose == "agent"
         client.send(model, request, reply, thinking=agent.thinking, cache_key=agent.state.header.lineage, on_delta=hear)
     except Exception:
         refused = not reply.accepted
@@ -70,4 +71,5 @@ def _attempt(
     finally:
         if not refused:
             ledger.record(agent, model, reply, purpose, sent, size)
+        agent.sending = False
     return reply

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 from msgspec.structs import replace
 
-from flux.agent import briefing, models
+from flux.agent import briefing, models, warming
 from flux.agent.agent import Agent, Frontend
 from flux.agent.turn import converse
 from flux.errors import FluxError
@@ -45,15 +45,18 @@ def review(agent: Agent, focus: str) -> str:
     )
     session.append(User(f"<changes>\n{shown}\n</changes>\n\nReview these changes.{focus and f' Focus on: {focus}'}"))
     agent.session.started = True  # what the review costs is saved, even if nothing else is said
-    findings = converse(reviewer, model).strip()
+    warming.keep_warm(agent, idle=False)  # the findings will be the agent's next turn
+    try:
+        findings = converse(reviewer, model).strip()
+    finally:
+        warming.keep_warm(agent, idle=True)
     if not findings:
         raise FluxError("The reviewer sent an empty reply. Try /review again.")
     return findings
 
 
 def is_clean(findings: str) -> bool:
-    """A verdict that only says so, at its start or its end, with no list of findings."""
-    lines = findings.splitlines()
-    verdict = r"(?i)\W*(no (findings|issues|problems)( found)?|lgtm|looks good( to me)?)\W*"
-    listed = any(re.match(r"\W*\d+[.)] ", line) for line in lines)
-    return not listed and any(re.fullmatch(verdict, line) for line in (lines[0], lines[-1]))
+    """A review that says all is well, and neither lists, locates nor qualifies anything."""
+    verdict = r"(?i)\b(no (\w+ )?(findings|issues|problems)|nothing to fix|lgtm|looks? good)\b"
+    finding = r"(?im)^\s*([-*•]|\d+[.)]) |\w:\d|\b(but|however|except|otherwise|apart from|other than|although)\b"
+    return bool(re.search(verdict, findings)) and not re.search(finding, findings)

@@ -8,7 +8,7 @@ from flux.agent.agent import Agent
 from flux.agent.requesting import Listener, ask_model
 from flux.context import cache, measure
 from flux.context.request import build_request, extended
-from flux.errors import FluxError
+from flux.errors import ContextOverflow, FluxError
 from flux.messages import Call, Message, Request, Text, text_of
 from flux.providers.model import Model
 from flux.sessions.entries import Assistant, Entry, Result, User
@@ -17,6 +17,7 @@ from flux.tokens import rough
 
 _SYSTEM = "You summarise the transcript of a session between a user and a coding agent. Never continue it."
 _RESULT_CHARACTERS = 1500
+_MOST_REFUSALS = 3
 
 
 class SummaryFailed(FluxError):
@@ -33,14 +34,27 @@ def summarise(
     """A summary of `entries`, which go on from the summary `earlier`. Raises unless the summary is whole."""
     summarizer = _summarizer(agent, model)
     fits = use_cache and agent.used() + rough(instruction) + 2 * words_for(model) < model.window
-    if summarizer.name == model.name and fits and cache.is_warm(agent.state.timeline, model, agent.thinking):
-        view = agent.view()
-        return _written(agent, model, extended(build_request(view, model), instruction), measure.size(view))
-    for chunk in _chunks(entries, summarizer.window * 3 // 2):  # about half the window
-        before = f"<earlier_summary>\n{ends(earlier, summarizer.window // 2)}\n</earlier_summary>\n"
+    cached = summarizer.name == model.name and fits and cache.is_warm(agent.state.timeline, model, agent.thinking)
+    refusals = 0
+    while True:
+        try:
+            if not cached:
+                return _from_transcript(agent, summarizer, instruction, entries, earlier)
+            view = agent.view()
+            return _written(agent, model, extended(build_request(view, model), instruction), measure.size(view))
+        except ContextOverflow as overflow:
+            if (refusals := refusals + 1) > _MOST_REFUSALS:
+                raise
+            refused = overflow.size or (agent.used() if cached else summarizer.window // 2)
+            summarizer, cached = models.learn(agent, summarizer, overflow, refused), False
+
+
+def _from_transcript(agent: Agent, model: Model, instruction: str, entries: Sequence[Entry], earlier: str) -> str:
+    for chunk in _chunks(entries, model.window * 3 // 2):  # about half the window
+        before = f"<earlier_summary>\n{ends(earlier, model.window // 2)}\n</earlier_summary>\n"
         text = f"{before if earlier else ''}<transcript>\n{chunk}\n</transcript>"
         request = Request(_SYSTEM, [], [Message("user", [Text(text), Text(instruction)])])
-        earlier = _written(agent, summarizer, request, rough(text))
+        earlier = _written(agent, model, request, rough(text))
     return earlier
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Literal
 
-from flux.agent import briefing, models
+from flux.agent import briefing, models, warming
 from flux.agent.agent import Agent
 from flux.agent.calls import run_call
 from flux.agent.replying import next_reply
@@ -35,8 +35,7 @@ def run_turn(agent: Agent, message: User) -> TurnEnded:
     except KeyboardInterrupt:
         status = "interrupted"
         emit(Notice("Interrupted.", "warning"))
-    if status != "done":
-        agent.warming.close()
+    warming.keep_warm(agent, idle=True)
     agent.tracker.settle(patience=0.05)
     agent.session.sync()
     ended = TurnEnded(agent.session.id, status, answer, total_cost(agent.state.spends))
@@ -58,8 +57,11 @@ def converse(agent: Agent, model: Model) -> str:
             return _answer(agent, reply, acted)
         acted, start = True, len(agent.state.timeline)
         try:
-            for call in calls:
-                repeats.note(call, run_call(agent, call, tools, model.window))
+            room = model.window * 3 // 2  # bytes, so that all the results fill about a third of the window at most
+            for index, call in enumerate(calls):
+                result = run_call(agent, call, tools, min(model.window, room // (len(calls) - index)))
+                room -= len(result.text.encode())
+                repeats.note(call, result)
         except KeyboardInterrupt:
             answered = sum(isinstance(entry, Result) for entry in agent.state.timeline[start:])
             _leave_unrun(agent, calls[answered:])

@@ -20,6 +20,7 @@ from flux.events import Notice
 from flux.project.identity import identify
 from flux.providers import auth
 from flux.sessions import store
+from flux.sessions.entries import User
 from flux.styled import Line, Span
 from flux.ui import plain
 
@@ -140,6 +141,6 @@ def _running(app: App, show: Show, front_end: Callable[[], int | None], hint: bo
 
             show(farewell(app))
     session = app.agent.session
-    if hint and session.started and not session.trouble:
+    if hint and not session.trouble and any(isinstance(entry, User) for entry in session.state.entries):
         show([[Span("Saved. Resume with: ", "dim"), f"flux --resume {session.id[: store.SHORT_ID]}"]])
     return code or int(bool(app.unsaved))

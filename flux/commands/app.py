@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from flux.agent import opening
 from flux.agent.agent import Agent, Frontend
@@ -47,7 +48,10 @@ class App(Struct):
         return Flags(agent.model_name, agent.thinking, agent.mode, agent.max_cost)
 
     def resume(self, path: Path) -> None:
-        self.switch(opening.resume(path, self.agent.cwd, self.flags, self.front, self.agent))
+        """A flag or a variable still beats that session's mode, but at the value that the user has since chosen."""
+        pinned = self.flags.mode or self.agent.config.from_variable("agent.mode")
+        flags = replace(self.flags, mode=self.agent.mode if pinned else "")
+        self.switch(opening.resume(path, self.agent.cwd, flags, self.front, self.agent))
 
     def switch(self, agent: Agent) -> None:
         old, self.agent = self.agent, agent

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from flux.agent import models, opening, rewinding, summarising
+from flux.agent import ledger, models, opening, rewinding, summarising, warming
 from flux.commands.app import App
 from flux.commands.registry import Completions, command, words
 from flux.context.system import prompt_text
@@ -29,6 +29,8 @@ def branch(app: App, name: str) -> Iterable[Line]:
     old.tracker.settle()
     fork = Session.fork(old.session.path, old.state, one_line(name, 200))
     app.switch(opening.equip(fork, old.project, old.cwd, app.carried(), app.front, old))
+    app.agent.spent_in_forks = old.spent_in_forks
+    warming.keep_warm(app.agent, idle=True)
     return [f"Now on the branch {fork.state.title} ({fork.id[: store.SHORT_ID]}). /merge takes its findings back."]
 
 
@@ -77,7 +79,8 @@ def merge(app: App, argument: str) -> Iterator[Line]:
             yield from summary.split("\n") if answer is None else []
             raise FluxError("Not merged." + " With nobody to approve it, use /merge --yes." * (answer is None))
         parent.append(User(f'Findings from the branch "{state.title}":\n{summary}', source="merge"))
-        app.switch(opening.equip(parent, fork.project, fork.cwd, app.flags, front, fork))
+        app.switch(opening.equip(parent, fork.project, fork.cwd, app.carried(), front, fork))
+        app.agent.spent_in_forks = max(0, ledger.spent(fork) - ledger.spent(app.agent))
     finally:
         if app.agent.session is not parent:
             parent.close()

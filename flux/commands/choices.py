@@ -9,6 +9,7 @@ from flux.commands.registry import Completions, command
 from flux.errors import FluxError
 from flux.providers import auth, catalog
 from flux.providers.model import LEVELS, Model
+from flux.sessions.entries import Limit
 from flux.styled import Line, Span, table
 from flux.text import tokens
 
@@ -49,6 +50,8 @@ def choose_model(app: App, name: str) -> Iterator[Line]:
     auth.require(model)
     agent.model_name = model.name
     agent.record_choices()
+    if agent.state.limits.get(model.name):
+        agent.session.append(Limit(model.name, 0))
     yield f"Model: {model.name} ({', '.join(_facts(model))})."
     config.save("model", model.name)
     agent.config = config.load(agent.project.tree)

@@ -52,6 +52,12 @@ def scale(timeline: list[Entry]) -> float:
     return min(3.0, max(0.5, report.usage.prompt / report.size)) if report else 1.0
 
 
+def talk_scale(timeline: list[Entry], view: View, total: int) -> float:
+    """The same for the conversation alone, which answers for all of `total` that the system prompt cannot."""
+    usual, fixed = scale(timeline), prompt_size(view)
+    return max(usual, (total - fixed * usual) / max(1, size(view) - fixed))
+
+
 def used(timeline: list[Entry], view: View) -> int:
     """Tokens that the next request would hold."""
     report = last_report(timeline)

@@ -7,11 +7,11 @@ from flux.context import measure
 from flux.context.request import placeholder
 from flux.context.view import View
 from flux.providers.model import Model
-from flux.sessions.entries import Assistant, Note, Result, User
+from flux.sessions.entries import Assistant, Entry, Note, Result, Spend, User
 from flux.tokens import rough
 
 _PRUNE_BEFORE = 0.1  # how far below `at` pruning starts
-_WORTH_PRUNING = 0.15  # of the usable window
+_REAL_SHARE = 0.15  # of the usable window
 _SMALL_RESULT = 100  # tokens; a placeholder would save next to nothing
 
 
@@ -24,6 +24,11 @@ class Room(Struct):
     prune_at: float
     compact_at: float
 
+    @property
+    def step(self) -> float:
+        """The least that is worth a break."""
+        return _REAL_SHARE * self.usable
+
 
 def room(model: Model, settings: CompactionSettings) -> Room:
     quarter = model.window // 4
@@ -34,11 +39,19 @@ def room(model: Model, settings: CompactionSettings) -> Room:
 
 def plan_prune(view: View, room: Room, used: int, scale: float) -> list[int]:
     """Old results to prune, if together they free a real share of the window and spare a compaction."""
-    first_kept = plan_cut(view, room.keep / scale, room.usable / scale)
+    last_reply = max((entry.n for entry in view.talk if isinstance(entry, Assistant)), default=0)
+    first_kept = min(last_reply, plan_cut(view, room.keep / scale, room.usable / scale))  # only what has been seen
     old = [e for e in view.talk if isinstance(e, Result) and e.n < first_kept and e.n not in view.pruned]
-    old = [result for result in old if measure.entry_size(result, view) > _SMALL_RESULT]
+    old = [result for result in old if measure.entry_size(result, view) > _SMALL_RESULT and not result.said]
     freed = scale * sum(measure.entry_size(result, view) - rough(placeholder(result)) for result in old)
-    return [r.n for r in old] if freed >= _WORTH_PRUNING * room.usable and used - freed < room.compact_at else []
+    return [r.n for r in old] if freed >= room.step and used - freed < room.compact_at else []
+
+
+def too_soon(timeline: list[Entry], view: View, room: Room, used: int) -> bool:
+    """Whether the last compaction left the context full, and little has been added since."""
+    start = view.compaction.n if view.compaction else float("inf")
+    after = next((e for e in timeline if e.n > start and isinstance(e, Spend) and e.purpose == "agent"), None)
+    return after is not None and after.usage.prompt >= room.prune_at and used < after.usage.prompt + room.step
 
 
 def plan_cut(view: View, keep: float, usable: float) -> int:

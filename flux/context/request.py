@@ -51,8 +51,8 @@ def extended(request: Request, text: str) -> Request:
     return msgspec.structs.replace(request, messages=earlier + ending)
 
 
-def placeholder(result: Result) -> str:
-    what = one_line(result.command or result.path, 100)
+def placeholder(result: Result, call: Call | None = None) -> str:
+    what = one_line(result.command or result.path or (f"{call.name} {call.arguments}" if call else ""), 100)
     code = "" if result.exit_code is None else f", exit code {result.exit_code}"
     return (
         f"[Output{f' of {what}' if what else ''} pruned ({len(result.text):,} characters{code}). "
@@ -66,7 +66,7 @@ class _Messages:
         self.unanswered = False  # the last message has been sent, and no reply to it was kept
         self._joins_text = joins_text
         self._ids: set[str] = set()
-        self._waiting: list[tuple[str, str]] = []  # unanswered calls: the id in the log, and the id that is sent
+        self._waiting: list[tuple[str, Call]] = []  # unanswered calls: the id in the log, and the call as sent
 
     def add(self, role: Literal["user", "assistant"], parts: list[Part]) -> None:
         self.close_calls()
@@ -77,11 +77,11 @@ class _Messages:
 
     def reply(self, entry: Assistant, with_thinking: bool) -> list[Part]:
         parts: list[Part] = []
-        waiting: list[tuple[str, str]] = []
+        waiting: list[tuple[str, Call]] = []
         for part in entry.parts:
             if isinstance(part, Call):
                 call = self._valid(part, f"call_{entry.n}_{len(waiting)}", with_thinking)
-                waiting.append((part.id, call.id))
+                waiting.append((part.id, call))
                 parts.append(call)
             elif isinstance(part, Text):
                 if part.text.strip():
@@ -101,15 +101,15 @@ class _Messages:
         for index, (logged, sent) in enumerate(self._waiting):
             if logged == result.call_id:
                 del self._waiting[index]
-                text = placeholder(result) if pruned else result.text
+                text = placeholder(result, sent) if pruned else result.text
                 text = text if text and not text.isspace() else "(no output)"
                 images = [] if pruned or result.is_error else result.images
-                self._extend("user", [Output(sent, text, result.is_error, images)])
+                self._extend("user", [Output(sent.id, text, result.is_error, images)])
                 return
 
     def close_calls(self) -> None:
         if self._waiting:
-            self._extend("user", [Output(sent, UNKNOWN_OUTCOME, is_error=True) for _, sent in self._waiting])
+            self._extend("user", [Output(sent.id, UNKNOWN_OUTCOME, is_error=True) for _, sent in self._waiting])
             self._waiting = []
 
     def _extend(self, role: Literal["user", "assistant"], parts: list[Part]) -> None:

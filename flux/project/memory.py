@@ -64,14 +64,15 @@ class Memories:
             old = self._named(name, memories) if name.strip() else None
             twin = next((m for m in memories if _essence(m.text) == _essence(text)), None)
             total = sum(len(memory.text) for memory in memories if memory is not old)
-            if twin and twin is not old:
-                if old:
-                    old.path.unlink()
+            if twin and not old:
                 return Saved(twin.name, "duplicate", total)
             if old and old.text == text:
                 return Saved(old.name, "duplicate", total + len(text))
             path = old.path if old else self._unused(_slug(mask(name)) or _slug(text, _NAME_WORDS) or "memory")
             files.write_private(path, f"{text}\n".encode())
+            if twin and twin is not old:  # its text now stands under the name that was asked for
+                twin.path.unlink()
+                total -= len(twin.text)
             return Saved(path.stem, "replaced" if old else "new", total + len(text))
 
     def forget(self, name: str) -> Memory:

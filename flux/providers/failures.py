@@ -25,7 +25,7 @@ _LIMITS = (
 )
 _SIZES = (
     r"too long: (\d+)|(?:resulted in|requested(?: about)?|contains|request has) (\d+)|token count (?:of |\()(\d+)"
-    r"|keep the first (\d+)|request \((\d+) tokens"
+    r"|keep the first (\d+)|request \((\d+) tokens|context limit: (\d+) \+"
 )
 _RATE_LIMIT = r"rate.?limit|too many requests|tokens per min"
 _PASSING = r"overloaded|api_error|server_error|timeout|unavailable|tool_use_failed|" + _RATE_LIMIT

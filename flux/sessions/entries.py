@@ -72,7 +72,9 @@ class User(_Entry):
     attachments: list[Text | Image] = []
     source: Literal["typed", "shell", "review", "merge"] = "typed"
     digests: dict[str, str] = {}  # of the attached files, by path, as in Result
-    artifact: str = ""  # for a shell command, as in Result
+    command: str = ""  # these three are for a shell command, as in Result
+    exit_code: int | None = None
+    artifact: str = ""
 
 
 class Assistant(_Entry):
@@ -148,7 +150,7 @@ class Break(_Entry):
 
 
 class Limit(_Entry):
-    """The model's real input limit in tokens, learned from a refusal."""
+    """The model's real input limit in tokens, learned from a refusal. 0 forgets it."""
 
     model: str
     tokens: int

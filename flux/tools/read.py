@@ -41,7 +41,7 @@ def _read(path: Path, offset: int, limit: int, workspace: Workspace) -> Outcome:
         result.text, brief = mask(found), last.strip("[]") if is_note else count(found.count("\n") + bool(last), "line")
     for earlier in workspace.in_request():
         if isinstance(earlier, Result) and _what_was_read(earlier) == _what_was_read(result):
-            text = f"[{name} is unchanged since you read it above, so that result still holds]"
+            text = f'[{name} is unchanged since you read it above. If that is pruned: recall "#{earlier.n}"]'
             return Outcome(Result("", text, path=name, digest=result.digest), "unchanged since the last read")
     return Outcome(result, brief)
 

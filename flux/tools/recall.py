@@ -74,16 +74,18 @@ def _sources(workspace: Workspace) -> Iterator[tuple[str, str, bool]]:
     from flux.sessions.matching import texts
 
     recalls: set[str] = set()
+    standing = {entry.n for entry in workspace.state.timeline}
     for entry in workspace.state.entries:
         if isinstance(entry, Assistant):
             recalls = {part.id for part in entry.parts if isinstance(part, Call) and part.name == "recall"}
             entry = Assistant([p for p in entry.parts if getattr(p, "name", "") != "recall"], entry.model, n=entry.n)
         if not isinstance(entry, (User, Assistant, Result)) or (isinstance(entry, Result) and entry.call_id in recalls):
             continue
+        label = f"#{entry.n} {_label(entry)}{'' if entry.n in standing else ' (taken back by a rewind)'}"
         saved = workspace.project.artifacts / entry.artifact if not isinstance(entry, Assistant) else None
         if saved and saved.is_file():
-            yield f"#{entry.n} {_label(entry)}, saved in {saved}", saved.read_bytes().decode(errors="replace"), True
-        yield f"#{entry.n} {_label(entry)}", "\n".join(texts(entry)), False
+            yield f"{label}, saved in {saved}", saved.read_bytes().decode(errors="replace"), True
+        yield label, "\n".join(texts(entry)), False
 
 
 def _label(entry: Entry) -> str:

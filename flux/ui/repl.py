@@ -11,7 +11,15 @@ from flux.styled import Span
 from flux.ui.editor import Editor
 from flux.ui.terminal import Terminal
 
-_PRELOADED = ("ui.lines", "agent.turn", "providers.client", "ui.markdown", "tools.running", "commands.sessions")
+_PRELOADED = (
+    "ui.lines",
+    "agent.turn",
+    "providers.client",
+    "ui.markdown",
+    "tools.running",
+    "trimming.log",
+    "commands.sessions",
+)
 _PRELOAD_AFTER = 0.2  # seconds; by then the first keys have been echoed
 _DRAFT_DELAY = 0.3
 

@@ -170,3 +170,9 @@ def test_delete_restore_and_import_in_the_repl(flux, serve):
     (flux.project / "old.jsonl").write_text("".join(f"{json.dumps(line)}\n" for line in lines))
     out = flux.say(f"/restore {session}", "/import pi old.jsonl", "/history")
     assert "Imported 1 session" in out and "from pi" in out and "to be deleted" in out
+
+
+def test_a_merge_keeps_the_mode_and_the_budget(flux, serve):
+    provider = serve(model=lambda _: Reply("Fine.", usage={"input": 100_000}))
+    out = flux.say("a", "/mode plan", "/branch x", "b", "/merge --yes", "/mode", "c", args=[*YOLO, "--max-cost", "1"])
+    assert "●  plan" in out and "has cost $1.20" in out and len(provider.requests) == 3

@@ -156,3 +156,37 @@ def test_ctrl_o_shows_and_hides_the_summary(flux, serve, terminal):
     opened.expect("A narrative to show.")
     opened.send("\x0f")
     opened.until(lambda: "A narrative to show." not in opened.text)
+
+
+def test_results_are_never_pruned_unseen_and_one_round_fits(flux, serve):
+    for n in range(5):
+        (flux.project / f"f{n}").write_text(filler(n, 700))
+    provider = serve(Reply(calls=[("read", {"path": f"f{n}"}) for n in range(5)]), window=32_000, catalog=SMALL)
+    flux.run("-p", "go")
+    assert [text[:12] for text in results(provider.requests[-1])] == [f"step {n} row 0" for n in range(5)]
+    assert breaks(provider) == 0
+
+
+def test_an_overflow_is_retried_once_even_if_little_can_be_saved(flux, serve):
+    too_long = Reply("prompt is too long: 210000 tokens > 200000 maximum", status=400)
+    provider = serve("One.", "Two.", too_long, "A summary.", "Recovered.", too_long, "Again.", too_long)
+    out = flux.say("one", "two", "three", "four")
+    assert "Recovered." in out and "cannot shrink it" in out and len(provider.requests) == 8
+
+
+def test_the_reported_usage_decides_and_a_full_window_is_not_compacted_in_a_loop(flux, serve):
+    def model(request):
+        return Reply("A summary.") if wants_summary(request) else Reply(filler(1, 20), usage={"input": 190_000})
+
+    serve(model=model, catalog={"limit": {"context": 200_000}})
+    out = flux.say(*"abcdefgh")
+    assert len(flux.entries("compaction")) == 1 and out.count("compacting would free little") == 1
+
+
+def test_a_summary_that_is_refused_as_too_long_goes_in_chunks(flux, serve):
+    provider = serve(model=chatting())
+    flux.say("/settings compaction.keep_recent 100", *"abcdef")
+    provider.window = 6000
+    assert "Compacted" in flux.say("/compact", args=["-c"])
+    assert flux.entries("compaction")[0]["narrative"] == "The narrative."
+    assert "of 1,000,000" in flux.say("/model claude-opus-5-5", "/context", args=["-c"])

@@ -141,3 +141,27 @@ def test_a_review_is_fresh_and_read_only(flux, serve):
     assert "Fixed." in flux.say("/review", args=["-c"])
     assert provider.requests[-1].extends(provider.requests[0])
     assert "Broken at new.py:1" in provider.requests[-1].texts("user")[-1]
+
+
+@pytest.mark.parametrize(
+    ("review", "clean"),
+    [
+        ("The changes look good. No issues found.", True),
+        ("Looks good.\n\n- a.txt:1 crashes on empty input", False),
+        ("It drops data. Otherwise LGTM", False),
+    ],
+)
+def test_only_findings_start_a_turn(flux, serve, review, clean):
+    provider = serve(review)
+    (flux.project / "a.txt").write_text("new")
+    flux.say("/review")
+    assert len(provider.requests) == (1 if clean else 2)
+
+
+def test_the_cache_is_kept_through_a_retry_and_a_review(flux, serve):
+    busy = Reply("busy", status=429, headers={"retry-after": "2.5"})
+    provider = serve(
+        call("write", path="a", content="x"), busy, "Written.", Reply("1. Bad.", hang=2.5), ttl=2, catalog=SHORT_CACHE
+    )
+    out = flux.say(LARGE, "/review", "/cost", args=["--mode", "yolo"])
+    assert "Cache misses" not in out and provider.requests[-1].usage["cache_read"] > 30_000
