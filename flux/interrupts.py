@@ -2,16 +2,24 @@
 
 import signal
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 _holds: list[list[int]] = []  # for each `held` block that the main thread is in, the signals that came meanwhile
+_raised: list[float] = []  # when the Ctrl-C that is now being dealt with came
+_UNWINDING = 0.5  # seconds for which a second Ctrl-C is ignored, since it would lose what the first one keeps
 
 
 def install() -> None:
-    for number in (signal.SIGINT, signal.SIGHUP, signal.SIGTERM):
+    for number in (signal.SIGINT, signal.SIGHUP, signal.SIGQUIT, signal.SIGTERM):
         if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:  # nohup stays in force
             signal.signal(number, _handle)
+
+
+def rearm() -> None:
+    """New work begins, so the next Ctrl-C counts however soon it comes."""
+    _raised.clear()
 
 
 @contextmanager
@@ -29,9 +37,12 @@ def held() -> Iterator[None]:
 
 
 def _handle(number: int, _frame: object) -> None:
+    if number == signal.SIGINT and _raised and time.monotonic() - _raised[0] < _UNWINDING:
+        return
     if _holds:
         _holds[-1].append(number)
     elif number == signal.SIGINT:
+        _raised[:] = [time.monotonic()]
         raise KeyboardInterrupt
     else:
         raise SystemExit(128 + number)

@@ -27,13 +27,21 @@ def mask(text: str) -> str:
 
 
 class StreamMasker:
-    """Masks keys that arrive in pieces, by holding back an ending that could be the start of one."""
+    """Masks keys that arrive in pieces, by holding back an ending that could be the start of one.
+
+    Its first few characters tell nothing and are let through, so that ordinary text is never kept waiting.
+    """
+
+    _HARMLESS = 3
 
     def __init__(self) -> None:
-        self._held = b""
+        self._ending = b""
+        self._passed = 0  # how much of that ending has been let through
 
     def feed(self, data: bytes) -> bytes:
-        data = mask_bytes(self._held + data)
+        joined = self._ending + data
+        data = mask_bytes(joined)
+        passed = self._passed if data.startswith(joined[: self._passed]) else 0
         cut = len(data)
         for key in _keys:
             start = data.find(key[:1], max(0, len(data) - len(key)))
@@ -41,9 +49,10 @@ class StreamMasker:
                 start = data.find(key[:1], start + 1)
             if start >= 0:
                 cut = min(cut, start)
-        self._held = data[cut:]
-        return data[:cut]
+        end = len(data) if len(data) - cut <= self._HARMLESS else max(cut, passed)
+        self._ending, self._passed = data[cut:], end - cut
+        return data[passed:end]
 
     def flush(self) -> bytes:
-        held, self._held = self._held, b""
+        held, self._ending, self._passed = self._ending[self._passed :], b"", 0
         return held

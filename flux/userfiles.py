@@ -54,8 +54,10 @@ def parse(path: Path) -> Json:
             return tomllib.loads(text)
         data = json.loads(text)
     except (ValueError, RecursionError) as error:
-        hint = "Text needs quotes" if path.suffix == ".toml" else "JSON allows no comments and no trailing comma"
-        raise FluxError(f"{paths.display(path)}: {error}. Fix the syntax there. {hint}.") from None
+        hint = " Text needs quotes." * ("Invalid value" in str(error))
+        hint = hint if path.suffix == ".toml" else " JSON allows no comments and no trailing comma."
+        said = str(error).replace("end of document", f"line {text.rstrip().count(chr(10)) + 1}")
+        raise FluxError(f"{paths.display(path)}: {said}. Fix the syntax there.{hint}") from None
     if not isinstance(data, dict):
         raise FluxError(f"{paths.display(path)}: expected an object. Wrap the contents in {{ }}.")
     return data

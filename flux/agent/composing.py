@@ -18,9 +18,9 @@ _MENTION = r'(?<![^\s(])@(?:"([^"\n]+)"|((?:\\ |\S)+))'
 _ATTACHED_BYTES = 200_000
 
 
-def message(agent: Agent, text: str) -> User:
-    """A mention that names no file, such as a decorator, is only text."""
-    entry = User(text)
+def message(agent: Agent, text: str, piped: str = "") -> User:
+    """A mention that names no file, such as a decorator, is only text. So is all of `piped`."""
+    entry = User("\n\n".join(filter(None, [text, piped])))
     for quoted, bare in re.findall(_MENTION, text) if "@" in text else ():
         spellings = [quoted] if quoted else [bare.replace("\\ ", " "), bare.rstrip(".,;:!?)'\"`")]
         found = (agent.cwd / os.path.expanduser(name) for name in spellings if name and "\0" not in name)

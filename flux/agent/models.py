@@ -13,8 +13,8 @@ from flux.text import tokens
 _SMALLEST_WINDOW = 2048
 
 NO_MODEL = (
-    "No model is set up. Set ANTHROPIC_API_KEY, OPENAI_API_KEY or another provider's key, or run `flux login`. "
-    "For a server of your own, add it to ~/.flux/models.json and pass --model PROVIDER/ID."
+    "No model is set up. Set ANTHROPIC_API_KEY, OPENAI_API_KEY or another provider's key, or run `flux login` "
+    "or /login. For a server of your own, add it to ~/.flux/models.json and pass --model PROVIDER/ID."
 )
 
 

@@ -74,6 +74,8 @@ def equip(session: Session, project: Project, cwd: Path, flags: Flags, front: Fr
         services = Services(Servers(project, settings.mcp))
         services.mcp.start()
     session.on_trouble = lambda: front.emit(_saving_notice(session))
+    if session.trouble:
+        session.on_trouble()
     return Agent(
         session=session, project=project, cwd=cwd, config=loaded, front=front, services=services,
         gate=Gate(project, cwd, settings.permissions), tracker=Tracker(project, session, front.warn_once),
@@ -90,8 +92,7 @@ def _spelled(model: str, front: Frontend, must_exist: bool) -> str:
     except FluxError as error:
         if must_exist:
             raise
-        if front.attended:
-            front.warn_once(str(error))
+        front.warn_once(str(error))
         return model
 
 

@@ -9,6 +9,7 @@ from flux.context import measure
 from flux.context.request import build_request
 from flux.errors import ContextOverflow, StaleThinking
 from flux.events import Notice, ReplyEnded, TextDelta, ThinkingDelta
+from flux.masking import StreamMasker
 from flux.messages import Call, Reply, Stop, Text
 from flux.providers.model import Model
 from flux.sessions.entries import Assistant, Break
@@ -42,6 +43,7 @@ def _stream(agent: Agent, model: Model) -> Reply:
             agent.session.append(Assistant([Text(shown.text)], model.name, stop))
         shown.end()
         raise
+    shown.flush()
     for part in reply.parts:
         if isinstance(part, Call) and not part.id:
             part.id = f"call_{os.urandom(6).hex()}"
@@ -60,6 +62,7 @@ class _Shown(Listener):
         self._pieces: list[str] = []
         self._earlier = ""  # shown by a failed attempt
         self._repeated = 0  # how much of that this attempt has said again
+        self._masker = StreamMasker()
 
     @property
     def text(self) -> str:
@@ -67,13 +70,16 @@ class _Shown(Listener):
 
     def restart(self) -> None:
         super().restart()
-        self._earlier, self._repeated = self.text, 0
+        self._earlier, self._repeated, self._masker = self.text, 0, StreamMasker()
 
     def hear(self, delta: TextDelta | ThinkingDelta) -> None:
         if isinstance(delta, ThinkingDelta):
             self._emit(delta)
-            return
-        text, diverged = delta.text, False
+        else:
+            self._show(self._masker.feed(delta.text.encode()).decode())
+
+    def _show(self, text: str) -> None:
+        diverged = False
         if expected := self._earlier[self._repeated : self._repeated + len(text)]:
             diverged = not text.startswith(expected)
             if diverged:
@@ -87,6 +93,9 @@ class _Shown(Listener):
             self._pieces.append(text)
             self._session.progress(text, restart=diverged)
             self._emit(TextDelta(text))
+
+    def flush(self) -> None:
+        self._show(self._masker.flush().decode())
 
     def end(self) -> None:
         if self._pieces:

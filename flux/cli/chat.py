@@ -76,7 +76,7 @@ def _terminal(options: Options) -> int:
     from flux.ui.terminal import Terminal
 
     terminal = Terminal()
-    with terminal.keyboard.taken():
+    with terminal.keyboard.taken(terminal.screen.still):
         front = Frontend(terminal.screen.emit, terminal.ask, attended=True)
         app = App(_open(options, front), options.flags, plain.columns, terminal.pickers)
         terminal.screen.show([*_greeting(app.agent), ""])

@@ -3,6 +3,7 @@
 import gc
 import importlib
 import io
+import os
 import sys
 import typing
 from collections.abc import Callable
@@ -127,6 +128,9 @@ def _refuse_misuse(ctx: click.Context, used: set[str], given: dict[str, Any]) ->
 
 
 def run() -> None:
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # it was closed
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace", newline=None)
     if isinstance(sys.stdout, io.TextIOWrapper):

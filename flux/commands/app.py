@@ -37,6 +37,10 @@ class App(Struct):
     def front(self) -> Frontend:
         return self.agent.front
 
+    @property
+    def interrupted(self) -> bool:
+        return self.last_turn is not None and self.last_turn.status == "interrupted"
+
     def send(self, message: User) -> None:
         from flux.agent.turn import run_turn
 

@@ -59,6 +59,16 @@ def choose_model(app: App, name: str) -> Iterator[Line]:
         yield Span(f"New sessions still start with {agent.settings.model}, since {source} sets it and wins.", "dim")
 
 
+@command("/login", "Set up a provider: a key, a plan or a local model")
+def login(app: App, _: str) -> Iterator[Line]:
+    from flux.providers import first_run
+
+    if not app.front.attended:
+        raise FluxError("/login asks questions, so it needs a terminal. `flux login PROVIDER` takes a piped key.")
+    if name := first_run.set_up(app.front.ask, app.front.emit):
+        yield from choose_model(app, name)
+
+
 def _levels(app: App) -> list[str]:
     return ["default", *(models.known(app.agent).thinking_levels if app.agent.model_name else LEVELS)]
 

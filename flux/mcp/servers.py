@@ -60,7 +60,7 @@ class Servers:
 
             entry = self._entries[server.name]
             effect = "connects to the address" if entry.server.url else "runs the command"
-            title = f"Start the MCP server {one_line(revealed(server.name))} from {PROJECT_FILE}? That {effect} below."
+            title = f"Start the MCP server {one_line(revealed(server.name))} from {PROJECT_FILE}? That {effect} above."
             answer = ask(Question(title, ["yes", "no"], entry.text))
             if answer is None:
                 return

@@ -17,7 +17,7 @@ def set_up(ask: Ask, emit: Emit) -> str | None:
         "Use a local server (Ollama, llama.cpp, LM Studio)": _local_server,
         "Run a model on this machine": _own_server,
     }
-    while way := ways.get(choose(ask, "flux needs a model. How will you reach one?", [*ways, "Skip for now"]) or ""):
+    while way := ways.get(choose(ask, "How should flux reach a model?", [*ways, "Skip for now"]) or ""):
         try:
             if name := way(ask, emit):
                 return name

@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,11 +11,12 @@ from flux.errors import ToolError
 from flux.masking import MASK
 from flux.permissions.gate import Action
 from flux.sessions.entries import Result, User
-from flux.text import count, size
+from flux.text import count, size, well_formed
 from flux.tools import reading
 from flux.tools.tool import Outcome, Plan, Workspace
 
 _CONTEXT = 3
+_CLOCKS_APART = 0.001  # seconds; the log rounds its times
 _MATCHED_LINES = 3000  # difflib is quadratic; a larger change is shown as all removed and all added
 
 
@@ -23,15 +25,17 @@ def plan_change(path: Path, workspace: Workspace, change: Callable[[str | None],
     name, target = workspace.name(path), os.path.realpath(path)
     before = _bytes(path, name)
     try:
-        if before is not None and _last_seen(name, workspace) not in ("", reading.digest(before)):
+        if before is not None and _has_changed(path, name, before, workspace):
             raise ToolError(f"{name} has changed since you last read it. Read it again, then redo the change.")
         old = None if before is None else before.decode(errors="surrogateescape")
         new = change(old)
         if new.count(MASK) > (old or "").count(MASK):
             raise ToolError(f"{MASK} stands for a key that you cannot see. Leave that part of the file as it is.")
+        if old and "\ufffd" in new and "\ufffd" not in old and well_formed(old) != old:
+            raise ToolError(f"{name} is not UTF-8, and \ufffd would replace its real bytes. Edit around them.")
     except ToolError as error:
         return _failing(name, path, error)
-    diff = unified_diff(old or "", new)
+    diff = unified_diff(old or "", new) or ("\\ Only line ends change." if old and old != new else "")
 
     def run() -> Outcome:
         if os.path.realpath(path) != target or _bytes(path, name) != before:
@@ -91,10 +95,16 @@ def _bytes(path: Path, name: str) -> bytes | None:
     return path.read_bytes()
 
 
-def _last_seen(name: str, workspace: Workspace) -> str:
+def _has_changed(path: Path, name: str, data: bytes, workspace: Workspace) -> bool:
+    """Since the model read it or, if only a command has shown it, since the model's last command."""
+    last_command = 0.0
     for entry in reversed(workspace.state.timeline):
         if isinstance(entry, Result) and entry.path == name:
-            return entry.digest
+            return entry.digest != reading.digest(data)
         if isinstance(entry, User) and name in entry.digests:
-            return entry.digests[name]
-    return ""
+            return entry.digests[name] != reading.digest(data)
+        if isinstance(entry, Result) and entry.command:
+            last_command = last_command or entry.at
+            if last_command + _CLOCKS_APART < path.stat().st_mtime < time.time() and path.name in entry.command:
+                return True
+    return False

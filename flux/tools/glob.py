@@ -12,6 +12,7 @@ from flux.text import count
 from flux.tools import output
 from flux.tools.tool import Outcome, Plan, Workspace, tool
 
+_MOST_STARS = 4  # each one multiplies the time that a near miss takes
 _SYNTAX = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
@@ -53,12 +54,19 @@ def _glob(pattern: str, folder: Path, workspace: Workspace) -> Outcome:
 
 
 def _translate(pattern: str) -> str:
-    def piece(match: re.Match[str]) -> str:
-        text = match[0]
-        if text[0] == "{" and len(text) > 1:
-            return f"(?:{'|'.join(map(_translate, text[1:-1].split(',')))})"
-        if text[0] == "[" and len(text) > 1:
-            return re.sub(r"^\[!", "[^", text)
-        return _SYNTAX.get(text) or re.escape(text)
-
-    return re.sub(r"(?s)\*\*/?|\{[^{}]*\}|\[[^][]+\]|.", piece, pattern)
+    if any(len(re.findall(r"\*+", part)) > _MOST_STARS for part in re.split("[/,]", pattern)):
+        raise re.error(f"a name has more than {_MOST_STARS} stars")
+    pieces, depth = [], 0
+    for text in re.findall(r"(?s)\*\*/?|\[[^][]+\]|.", pattern):
+        if text == "{" or (depth and text in ",}"):
+            depth += (text == "{") - (text == "}")
+            pieces.append({"{": "(?:", ",": "|", "}": ")"}[text])
+        elif text[0] == "[" and len(text) > 1:  # a set, or a name with brackets such as [id]
+            members = re.escape(text[1:-1].lstrip("!^"))
+            ranges = re.sub(
+                r"(.)\\-(\w)", lambda ends: f"{ends[1]}-{ends[2]}" if ends[1] < ends[2] else ends[0], members
+            )
+            pieces.append(f"(?:[{'^' * (text[1] in '!^')}{ranges}]|{re.escape(text)})")
+        else:
+            pieces.append(_SYNTAX.get(text) or re.escape(text))
+    return "".join(pieces)

@@ -10,7 +10,7 @@ from flux.errors import ToolError
 from flux.permissions.gate import Action
 from flux.permissions.secret_files import is_secret
 from flux.project import git
-from flux.text import count
+from flux.text import count, one_line
 from flux.tools import output
 from flux.tools.tool import Outcome, Plan, Workspace, tool
 
@@ -44,9 +44,11 @@ def _grep(pattern: str, path: Path, workspace: Workspace) -> Outcome:
     if ending.interrupted:
         raise KeyboardInterrupt
     outcome = output.finish(matches.capture)
-    if ending.code not in (0, 1, None) and not matches.found:
-        raise ToolError(f"The search failed: {matches.complaints.decode(errors='replace').strip()}")
-    notes = [f"[stopped after {_TIMEOUT} s; search a smaller folder]\n"] * (ending.code is None)
+    complaints = matches.complaints.decode(errors="replace").strip()
+    if ending.code not in (0, 1, None) and not matches.found and "Permission denied" not in complaints:
+        raise ToolError(f"The search failed: {complaints}")
+    notes = [f"[not everything was searched: {one_line(complaints, 300)}]\n"] * bool(complaints)
+    notes += [f"[stopped after {_TIMEOUT} s; search a smaller folder]\n"] * (ending.code is None)
     notes += [f"[matches in {name} are not shown, as it may hold secrets]\n" for name in matches.withheld]
     outcome.result.text = (outcome.result.text or "No matches.\n") + "".join(notes)
     outcome.brief = count(matches.found, "match", "matches")

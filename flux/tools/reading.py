@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from flux.errors import ToolError
+from flux.masking import StreamMasker
 from flux.messages import Image
 from flux.text import count, did_you_mean, size
 
@@ -55,7 +56,7 @@ def contents(path: Path, name: str, budget: int, offset: int = 1, limit: int = P
 
 
 def _page(file: BinaryIO, offset: int, limit: int, budget: int) -> str:
-    skipped = sum(1 for _ in itertools.takewhile(bool, (_line(file, 1) for _ in range(offset - 1))))
+    skipped = sum(1 for _ in itertools.takewhile(bool, (_line(file, budget) for _ in range(offset - 1))))
     lines: list[bytes] = []
     room = budget
     while len(lines) < limit:
@@ -84,7 +85,10 @@ def _line(file: BinaryIO, most: int) -> bytes:
     while piece and not piece.endswith(b"\n"):
         piece = file.readline(1 << 16)
         dropped += len(piece)
-    return line + f"… [{dropped:,} more bytes in this line; use bash to see them]\n".encode() if dropped else line
+    if not dropped:
+        return line
+    line = StreamMasker().feed(line)  # the cut may have fallen inside a key
+    return line + f"… [{dropped:,} more bytes in this line; use bash to see them]\n".encode()
 
 
 def _count_lines(file: BinaryIO) -> int:

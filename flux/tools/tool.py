@@ -76,10 +76,14 @@ def tool(function: Callable[[Any, Workspace], Plan]) -> Tool:
 
     def plan(arguments: Json, workspace: Workspace) -> Plan:
         given = {name: value for name, value in arguments.items() if value is not None}
+        takes = f"{function.__name__} takes: {', '.join(names)}."
         try:
             typed = msgspec.convert(given, shape, strict=False)
         except msgspec.ValidationError as error:
-            raise ToolError(f"Invalid arguments: {error}. {function.__name__} takes: {', '.join(names)}.") from None
+            raise ToolError(f"Invalid arguments: {error}. {takes}") from None
+        # To ignore one, such as a directory to run in, would be to do something else than was asked.
+        if unknown := given.keys() - {*names, "description"}:
+            raise ToolError(f"Unknown arguments: {', '.join(sorted(unknown))}. {takes}")
         return function(typed, workspace)
 
     return Tool(ToolSpec(function.__name__, " ".join(typing.cast(str, function.__doc__).split()), schema), plan)

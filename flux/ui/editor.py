@@ -1,7 +1,9 @@
 """The line editor: its layout and its keys."""
 
+import asyncio
 import shutil
 from collections.abc import Callable
+from typing import Any
 
 from prompt_toolkit.buffer import Buffer
 from prompt_toolkit.completion import ThreadedCompleter
@@ -50,7 +52,16 @@ class Editor:
         """The next message. Raises EOFError on Ctrl-D."""
         self._toolbar = Toolbar(self._app.agent)
         self.buffer.reset(Document(start))
-        return self._application.run(handle_sigint=False)
+        return self._application.run(self._catch_failures, set_exception_handler=False, handle_sigint=False)
+
+    def _catch_failures(self) -> None:
+        """Such as an editor that saves something other than UTF-8. The input stays as it was."""
+
+        def report(_: object, context: dict[str, Any]) -> None:
+            self._toolbar.failure = str(context.get("exception") or context["message"])
+            self._application.invalidate()
+
+        asyncio.get_running_loop().set_exception_handler(report)
 
     def _page(self) -> int:
         return max(3, shutil.get_terminal_size().lines - 6)
@@ -64,7 +75,7 @@ class Editor:
             chosen = buffer.complete_state and buffer.complete_state.current_completion
             if chosen and not buffer.text.startswith("/"):
                 buffer.complete_state = None
-            elif buffer.document.char_before_cursor == "\\" and buffer.document.is_cursor_at_the_end_of_line:
+            elif [key.data for key in event.previous_key_sequence] == ["\\"] and buffer.text:
                 buffer.delete_before_cursor()
                 buffer.insert_text("\n")
             elif buffer.text.strip():

@@ -49,14 +49,11 @@ class Headless:
                 write(sys.stdout, render(line, False) + "\n")
 
     def run(self, app: App, prompt: str, piped: str) -> int:
-        """Piped text is only data: no command or @path in it takes effect."""
-        if dispatch.is_command(prompt) and not piped:
-            self.show(dispatch.handle(app, prompt))
+        if dispatch.is_command(prompt):
+            self.show(dispatch.handle(app, prompt, piped))
             self.show(self._take_said())
         else:
-            message = composing.message(app.agent, prompt)
-            message.text = "\n\n".join(filter(None, [prompt, piped]))
-            app.send(message)
+            app.send(composing.message(app.agent, prompt, piped))
         return _CODES[app.last_turn.status] if app.last_turn else 0
 
     def _take_said(self) -> list[Line]:
@@ -67,7 +64,7 @@ class Headless:
 def read_piped() -> str:
     import select
 
-    if sys.stdin is None or sys.stdin.isatty():
+    if sys.stdin.isatty():
         return ""
     if not select.select([sys.stdin], [], [], 3)[0]:
         write(sys.stderr, "Waiting for the piped input to end. If there is none, add: < /dev/null\n")

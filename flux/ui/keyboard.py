@@ -1,13 +1,16 @@
 """The keyboard between prompts: keys typed during a turn are neither echoed nor lost, and never answer a question."""
 
+import os
 import select
+import signal
 import sys
 import termios
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 from prompt_toolkit.input import create_input
 from prompt_toolkit.input.typeahead import get_typeahead, store_typeahead
+from prompt_toolkit.input.vt100_parser import Vt100Parser
 from prompt_toolkit.key_binding import KeyPress
 from prompt_toolkit.keys import Keys
 
@@ -21,16 +24,44 @@ class Keyboard:
         self.input = create_input()
 
     @contextmanager
-    def taken(self) -> Iterator[None]:
-        """Hold the terminal for as long as the REPL runs, and leave it as it was."""
+    def taken(self, still: Callable[[], AbstractContextManager[None]]) -> Iterator[None]:
+        """Hold the terminal for as long as the REPL runs. It is left as it was, also for Ctrl-Z."""
         before = termios.tcgetattr(sys.stdin)
+
+        def give_back() -> None:
+            termios.tcsetattr(sys.stdin, termios.TCSANOW, before)
+            write(sys.stdout, "\x1b[?2004l")
+
+        def suspend(*_: object) -> None:
+            with still():
+                modes = termios.tcgetattr(sys.stdin)
+                give_back()
+                signal.signal(signal.SIGTSTP, signal.SIG_DFL)
+                signal.raise_signal(signal.SIGTSTP)
+                signal.signal(signal.SIGTSTP, suspend)
+                self.quiet()
+                termios.tcsetattr(sys.stdin, termios.TCSANOW, modes)
+
         try:
+            self._take_early_lines()
             self.quiet()
+            signal.signal(signal.SIGTSTP, suspend)
             yield
         finally:
             with suppress(termios.error, SystemExit):  # the terminal may have hung up
-                termios.tcsetattr(sys.stdin, termios.TCSANOW, before)
-                write(sys.stdout, "\x1b[?2004l")
+                give_back()
+
+    def _take_early_lines(self) -> None:
+        """A Ctrl-D typed during start-up would be lost in the change of modes."""
+        keys: list[KeyPress] = []
+        parser = Vt100Parser(keys.append)
+        while select.select([sys.stdin], [], [], 0)[0]:
+            data = os.read(sys.stdin.fileno(), 4096)
+            parser.feed(data.decode(errors="replace") or "\x04")
+            if not data:
+                break
+        parser.flush()
+        self.put_back(keys)
 
     def quiet(self) -> None:
         """No echo, Ctrl-C as a signal that spares what was typed, and pastes marked as pastes."""

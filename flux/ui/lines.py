@@ -1,9 +1,10 @@
 """The REPL without a line editor, for piped input and dumb terminals, and what every REPL does with a line."""
 
+import select
 import sys
 from collections.abc import Callable, Iterable
 
-from flux import paths
+from flux import interrupts, paths
 from flux.commands import dispatch
 from flux.commands.app import App
 from flux.errors import FluxError, explain
@@ -16,6 +17,8 @@ from flux.ui.plain import Plain, write
 def handle(app: App, text: str, show: Callable[[Iterable[Line]], None]) -> None:
     """No failure of one line ends the REPL."""
     try:
+        interrupts.rearm()
+        app.last_turn = None
         show(dispatch.handle(app, text))
     except KeyboardInterrupt:
         show([Span("Interrupted.", "warning")])
@@ -25,15 +28,26 @@ def handle(app: App, text: str, show: Callable[[Iterable[Line]], None]) -> None:
         session.save()
 
 
-def run(app: App, out: Plain) -> None:
+def run(app: App, out: Plain) -> int:
+    """Ctrl-C stops a turn. It also ends a script, whose remaining lines counted on that turn."""
+    attended = sys.stdin.isatty()
     while not app.leaving:
-        if sys.stdin.isatty():
-            write(sys.stdout, "> ")
-        if not (line := sys.stdin.readline(dispatch.MAX_MESSAGE + 2)):
-            return
+        try:
+            write(sys.stdout, "> " * attended)
+            line = sys.stdin.readline(dispatch.MAX_MESSAGE + 2)
+        except KeyboardInterrupt:
+            if not attended:
+                return 130
+            out.show([""])
+            continue
+        if not line:
+            break
         if len(line) > dispatch.MAX_MESSAGE and not line.endswith("\n"):
             raise FluxError(f"A line of input is over {dispatch.MAX_MESSAGE:,} characters. Name its file instead.")
         handle(app, line, out.show)
+        if app.interrupted and not attended and select.select([sys.stdin], [], [], 0)[0]:
+            return 130
+    return 0
 
 
 def ask(out: Plain, question: Question) -> Answer:

@@ -7,7 +7,7 @@ from flux.styled import Span, render
 from flux.ui.highlighting import Highlighter
 from flux.ui.prose import render_prose
 
-_FENCE = re.compile(r"(\s*)(`{3,}(?=[^`]*$)|~{3,})\s*(\S*)")
+_FENCE = re.compile(r"(\s*(?:[-*+] +|\d{1,9}[.)] +)?)(`{3,}(?=[^`]*$)|~{3,})\s*(\S*)")
 _BLOCK_START = re.compile(r"#{1,6} |[-*+] |\d{1,9}[.)] ")
 _PREVIEW = 1500  # characters of an unfinished block that are drawn while it grows
 
@@ -46,7 +46,7 @@ class MarkdownStream:
     def _take(self, line: str, columns: int) -> Iterator[str]:
         fence = _FENCE.match(line)
         if self._code:
-            if fence and fence[2].startswith(self._fence) and not fence[3]:
+            if fence and fence[2].startswith(self._fence) and not fence[1].strip() and not fence[3]:
                 yield from self._flush(columns)
                 self._code = None
                 yield render(Span(line, "dim"), self._colour)

@@ -1,5 +1,6 @@
 """Output with no cursor movement: for pipes, dumb terminals and `-p`."""
 
+import errno
 import os
 import sys
 from collections.abc import Iterable
@@ -17,9 +18,10 @@ def write(stream: TextIO, text: str) -> None:
     try:
         stream.write(text)
         stream.flush()
-    except OSError:
+    except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-        raise SystemExit(141) from None
+        gone = error.errno in (errno.EPIPE, errno.EIO)
+        raise SystemExit(141 if gone else f"flux: Cannot write the output: {error.strerror}.") from None
 
 
 def columns(stream: TextIO | None = None) -> int:

@@ -75,4 +75,5 @@ def _understood(question: Question, text: str) -> Answer | None:
 
 
 def _how(question: Question) -> str:
-    return f"Type {' or '.join(_keys(question))}, then Enter. Ctrl-C stops."
+    keys = _keys(question)
+    return f"Type {'one of ' * (len(keys) > 1)}{', '.join(keys)}, then Enter. Ctrl-C stops."

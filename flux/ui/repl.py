@@ -39,10 +39,9 @@ def run(app: App, terminal: Terminal) -> None:
                 preloader.join()  # two threads must not import the same modules at once
                 from flux.ui import lines
 
-                app.last_turn = None
                 lines.handle(app, text, screen.show)
             screen.show([] if app.leaving else [""])
-            if app.last_turn and app.last_turn.status == "interrupted":
+            if app.interrupted:
                 terminal.keyboard.disarm()
         except KeyboardInterrupt:
             continue

@@ -17,6 +17,7 @@ class Toolbar:
         self._agent = agent
         self._meters = status.meters(agent)
         self._warning, self._checked = "", 0.0
+        self.failure = ""
         self.summary_from: int | None = None  # the first row of the summary that is shown, if it is
 
     def lines(self, columns: int) -> list[Line]:
@@ -33,6 +34,8 @@ class Toolbar:
         lines: list[Line] = [[Span(f"{model} · ", "dim"), mode, Span(" · ".join(["", *meters]), "dim")]]
         if agent.session.trouble:
             lines.append(Span(f"Not saving: {agent.session.trouble}", "error"))
+        if self.failure:
+            lines.append(Span(f"That failed: {self.failure}", "error"))
         if self._warning:
             lines.append(Span(self._warning, "warning"))
         return [clip(line, columns - 1) for line in lines]

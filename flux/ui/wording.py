@@ -32,6 +32,8 @@ def diff_lines(diff: str) -> Iterator[Line]:
             if old or new:
                 yield Span("     ⋮", "dim")
             old, new = int(header[1]), int(header[2])
+        elif line.startswith("\\ "):
+            yield Span(f"  {line[2:]}", "dim")
         elif line:
             style: Style = "good" if line[0] == "+" else "error" if line[0] == "-" else "dim"
             yield [Span(f"{old if line[0] == '-' else new:>6} ", "dim"), Span(f"{line[0]} {line[1:]}", style)]

@@ -191,13 +191,18 @@ def test_eight_processes_lose_nothing(flux, serve):
 def test_the_key_appears_nowhere(flux, serve):
     (flux.project / "keys.txt").write_text(f"key = {KEY}\n")
     (flux.project / "AGENTS.md").write_text(f"Our key is {KEY}")
+    (flux.project / "wide").write_text("x" * 29_975 + KEY)
     split = 'seq 20000; printf %s "${ANTHROPIC_API_KEY:0:9}"; sleep 0.3; echo "${ANTHROPIC_API_KEY:9}"; seq 20000'
 
     def write_back(request):
         return call("write", path="keys.txt", content=results(request)[-1] + "more\n")
 
     provider = serve(
-        call("bash", command=split), call("read", path="keys.txt"), write_back, Reply(f"bad {KEY}", status=401)
+        call("bash", command=split),
+        Reply(f"I guess {KEY}", [("read", {"path": "wide"})]),
+        call("read", path="keys.txt"),
+        write_back,
+        Reply(f"bad {KEY}", status=401),
     )
     out = flux.say(
         f"my key is {KEY} @keys.txt",
@@ -210,8 +215,8 @@ def test_the_key_appears_nowhere(flux, serve):
     )
     assert "cannot see" in results(provider.requests[-1])[-1] and KEY in (flux.project / "keys.txt").read_text()
     stored = [path for path in flux.home.rglob("*") if path.is_file()] + list(flux.project.glob("my-key*.md"))
-    assert [path for path in stored if KEY[7:].encode() in path.read_bytes()] == []
-    assert KEY[7:] not in out and not any(KEY[7:] in request.text for request in provider.requests)
+    assert [path for path in stored if KEY[7:20].encode() in path.read_bytes()] == []
+    assert KEY[7:20] not in out and not any(KEY[7:20] in request.text for request in provider.requests)
 
 
 def test_a_log_that_is_deleted_while_open_is_written_again(flux, serve):

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.support.cli import call, results, wait_until
+from tests.support.cli import COMMAND, call, results, wait_until
 from tests.support.server import Reply
 
 
@@ -98,3 +98,27 @@ def test_a_flag_beats_the_environment_then_the_session_then_the_config(flux, ser
     flux.run("-c", "-p", "4", env={"FLUX_MODEL": "anthropic/claude-sonnet-5"})
     models = [request.body["model"].removeprefix("claude-") for request in provider.requests]
     assert models == ["opus-4-8", "opus-5", "opus-5", "sonnet-5"]
+
+
+@pytest.mark.parametrize("closed", ["<&-", ">&-", "2>&-"])
+def test_a_closed_standard_stream(flux, serve, closed):
+    provider = serve()
+    done = subprocess.run(["sh", "-c", f'"$0" -p hi </dev/null {closed}', *COMMAND], env=flux.env, cwd=flux.project)
+    assert done.returncode == 0 and len(provider.requests) == 1
+
+
+def test_a_skill_takes_piped_input(flux, serve):
+    provider = serve()
+    flux.write_home("skills/lint/SKILL.md", "---\nname: lint\ndescription: Lints\n---\nCheck $ARGUMENTS well.")
+    flux.run("-p", "/lint names", stdin="a diff")
+    assert "Check names well." in provider.requests[0].text and "a diff" in provider.requests[0].text
+
+
+def test_ctrl_c_ends_a_script(flux, serve):
+    provider = serve(Reply("Slow", hang=60))
+    process = flux.spawn()
+    process.stdin.write(b"first\nsecond\n")
+    process.stdin.close()
+    process.stdout.read(4)
+    process.send_signal(signal.SIGINT)
+    assert process.wait(10) == 130 and len(provider.requests) == 1

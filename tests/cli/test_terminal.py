@@ -238,3 +238,43 @@ def test_a_command_skips_the_first_run_menu(flux, terminal):
     opened.until(lambda: opened.text.endswith("\n?"))
     opened.send("/remember works with no model\r")
     opened.expect("Remembered as works-with-no-model")
+
+
+def test_pasted_text_is_never_a_command(flux, serve, terminal):
+    provider = serve(model=lambda request: Reply(f"Got {len(request.texts('assistant'))}."))
+    opened = terminal()
+    for number, text in enumerate(
+        ["!!! note\n  touch ran", "![shot](x.png)", "/exit\nmore", "ends in \\", " /api is down"]
+    ):
+        opened.enter(f"\x1b[200~{text}\x1b[201~")
+        opened.expect(f"Got {number}.")
+        assert said(provider) == text.strip()
+    assert not (flux.project / "ran").exists()
+
+
+def test_a_line_and_ctrl_d_typed_before_flux_is_up(serve, terminal):
+    serve()
+    opened = terminal()
+    opened.send("early\n\x04")
+    assert opened.wait_for_exit() == 0 and "Done." in opened.text
+
+
+def test_a_second_ctrl_c_loses_nothing(flux, serve, terminal):
+    serve(call("bash", command="trap '' TERM; echo live-$((1+1)); sleep 60"))
+    opened = terminal("--mode", "yolo")
+    opened.enter("go")
+    opened.expect("live-2")
+    opened.send("\x03")
+    opened.read(0.04)
+    opened.send("\x03")
+    opened.wait_for_prompt()
+    assert flux.entries("result")[0]["text"].startswith("live-2")
+
+
+def test_an_editor_that_saves_rubbish(serve, terminal):
+    serve()
+    opened = terminal(env={"EDITOR": r"sed -i -e 's/a/\xff/'", "LANG": "C"})
+    opened.wait_for_prompt()
+    opened.send("a draft\x07")
+    opened.expect("That failed")
+    assert "Traceback" not in opened.text and "> a draft" in opened.text

@@ -2,6 +2,7 @@ import base64
 import os
 import re
 import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -217,3 +218,26 @@ def test_long_output_is_trimmed_and_its_artifact_can_be_read(flux, serve):
     assert page.startswith("tests/test_1234.py::test_it PASSED\na.py:9: error: boom")
     flux.run("-p", "go", env={"FLUX_COMPRESS": "0"})
     assert 20_000 < len(results(provider.requests[-1])[0]) < 31_000
+
+
+def test_nor_one_that_the_model_saw_through_a_command(flux, use):
+    (flux.project / "f").write_text("one")
+    (flux.project / "latin").write_bytes(b"caf\xe9")
+
+    def meddle(_):
+        time.sleep(0.02)
+        (flux.project / "f").write_text("the user's")
+        return call("write", path="f", content="the model's")
+
+    told = use(call("bash", command="cat f"), meddle, call("write", path="latin", content="caf\ufffd!"))
+    assert "has changed" in told[1] and "not UTF-8" in told[2]
+
+
+def test_odd_glob_patterns(flux, use):
+    (flux.project / "app/[user-id]").mkdir(parents=True)
+    for name in ("app/[user-id]/page.tsx", "a1.c", "b2.h"):
+        (flux.project / name).touch()
+    patterns = ["app/[user-id]/*", "{a[0-9].c,{x,b}?.h}", "[!a]2.*", "*a" * 12, "{a"]
+    told = use(*(call("glob", pattern=pattern) for pattern in patterns))
+    assert told[:3] == ["app/[user-id]/page.tsx\n", "a1.c\nb2.h\n", "b2.h\n"]
+    assert all("not valid" in text for text in told[3:])

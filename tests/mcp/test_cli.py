@@ -54,7 +54,7 @@ def test_a_projects_server_runs_only_after_a_yes(flux, serve, terminal):
     assert not (flux.project / "started").exists()
     screen = terminal()
     screen.enter("/mcp")
-    screen.expect("n  no")
+    screen.expect("n no")
     assert "touch started" in screen.text and not (flux.project / "started").exists()
     screen.send("y\r")
     screen.until((flux.project / "started").exists, "the server to start")
