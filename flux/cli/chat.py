@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
-import click
-from msgspec import Struct
+from msgspec import Struct, field
 
 from flux import __version__, interrupts
 from flux.agent import opening
@@ -28,12 +27,12 @@ Show = Callable[[Iterable[Line]], None]
 
 
 class Options(Struct):
-    prompt: str | None
-    as_json: bool
-    latest: bool
-    resume: str | None
-    worktree: str | None
-    flags: Flags
+    prompt: str | None = None
+    as_json: bool = False
+    latest: bool = False
+    resume: str | None = None
+    worktree: str | None = None
+    flags: Flags = field(default_factory=Flags)
 
 
 def chat(options: Options) -> int:
@@ -46,6 +45,8 @@ def chat(options: Options) -> int:
 
 
 def _headless(options: Options, prompt: str) -> int:
+    import click
+
     from flux.ui.headless import Headless, read_piped
 
     piped = read_piped()

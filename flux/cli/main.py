@@ -2,8 +2,6 @@
 
 import gc
 import importlib
-import io
-import os
 import sys
 import typing
 from collections.abc import Callable
@@ -12,7 +10,6 @@ from typing import Any
 import click
 
 from flux import __version__
-from flux.errors import explain
 
 _SUBCOMMANDS = {
     "sessions": "sessions:sessions",
@@ -125,22 +122,3 @@ def _refuse_misuse(ctx: click.Context, used: set[str], given: dict[str, Any]) ->
         ctx.fail("--resume needs an ID here, as there is nobody to pick. `flux sessions list` shows the ids.")
     if given["max_cost"] != given["max_cost"]:
         ctx.fail("--max-cost needs a number of dollars.")
-
-
-def run() -> None:
-    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
-        if getattr(sys, name) is None:  # it was closed
-            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
-    if isinstance(sys.stdin, io.TextIOWrapper):
-        sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace", newline=None)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
-    try:
-        flux(prog_name="flux")
-    except Exception as error:
-        from flux.styled import render
-
-        print(render(f"flux: {explain(error)}", False), file=sys.stderr)
-        sys.exit(1)
-    finally:
-        gc.freeze()  # so that Python does not search it all for garbage on the way out

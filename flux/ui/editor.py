@@ -8,7 +8,7 @@ from typing import Any
 from prompt_toolkit.buffer import Buffer
 from prompt_toolkit.completion import ThreadedCompleter
 from prompt_toolkit.document import Document
-from prompt_toolkit.filters import has_focus, is_done, is_searching
+from prompt_toolkit.filters import Condition, has_focus, is_done, is_searching
 from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.input import Input
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
@@ -30,8 +30,9 @@ class Editor:
     def __init__(self, app: App, source: Input, on_change: Callable[[str], None]) -> None:
         self._app = app
         self._toolbar: Toolbar
-        self.buffer = Buffer(
-            history=InputHistory(), completer=ThreadedCompleter(FluxCompleter(app)), complete_while_typing=True,
+        completable = Condition(lambda: self.buffer.text.startswith("/") or "@" in self.buffer.text)
+        self.buffer: Buffer = Buffer(
+            history=InputHistory(), completer=ThreadedCompleter(FluxCompleter(app)), complete_while_typing=completable,
             tempfile_suffix=".md", on_text_changed=lambda buffer: on_change(buffer.text),
         )  # fmt: skip
         search = SearchToolbar(ignore_case=True)

@@ -35,7 +35,8 @@ def test_before_the_first_prompt(flux, serve, terminal, args):
     flux.run("-p", "an earlier session")
     opened = terminal(*args, env=PROFILE)
     opened.until(lambda: b"context " in opened.raw)
-    assert heavy(opened.raw.partition(b"context ")[0].decode()) == {"prompt_toolkit", "asyncio"}
+    profile = opened.raw.partition(b"context ")[0].decode()
+    assert heavy(profile) == {"prompt_toolkit", "asyncio"} and ("click" in profile) == bool(args)
 
 
 @pytest.mark.parametrize("shell", ["bash", "zsh", "fish"])
