@@ -73,7 +73,6 @@ def _lines(options: Options, attended: bool) -> int:
 
 
 def _terminal(options: Options) -> int:
-    from flux.ui import repl
     from flux.ui.terminal import Terminal
 
     terminal = Terminal()
@@ -85,6 +84,8 @@ def _terminal(options: Options) -> int:
             from flux.ui.welcome import offer_set_up
 
             offer_set_up(app.agent, terminal)
+        from flux.ui import repl
+
         return _running(app, terminal.screen.show, lambda: repl.run(app, terminal), hint=True)
 
 

@@ -140,8 +140,8 @@ def measure(flux, sessions):
         )
     report("flux usage", lambda: flux.run("usage"))
     report("the picker's 20 sessions", lambda: listing.recent(here, 20))
-    report("launch to an empty prompt", lambda: until_drawn(flux, ">"))
-    report("launch to the picker", lambda: until_drawn(flux, "Sessions in", "--resume"))
+    report("launch to an empty prompt", lambda: until_drawn(flux, ">"), 15, os.sync)
+    report("launch to the picker", lambda: until_drawn(flux, "Sessions in", "--resume"), 15, os.sync)
 
     large = writer.session(projects[0], now + 1, 20_000_000)
     fulltext.build()

@@ -1,6 +1,3 @@
-"""FLUX_TEST_FUZZ=100 runs the long version."""
-
-import os
 import random
 from pathlib import Path
 
@@ -14,12 +11,13 @@ from flux.providers.catalog import find_model
 from flux.sessions import log
 from flux.sessions.entries import User
 from flux.sessions.state import State
+from tests.support.fuzzing import EFFORT
 
 FIXTURE = (Path(__file__).parent.parent / "fixtures" / "session-v1.jsonl").read_bytes()
 JUNK = [b"", b"\0" * 9, b"\n", b"\xff", b"null", b"-1", b"1e999", b"[" * 2000, b'"', b"{}", b"\\ud800", b"9" * 30]
 
 
-@pytest.mark.parametrize("seed", range(5 * int(os.environ.get("FLUX_TEST_FUZZ", 1))))
+@pytest.mark.parametrize("seed", range(5 * EFFORT))
 def test_damage_costs_only_the_lines_that_it_touches(tmp_path, seed):
     rng, path, model = random.Random(seed), tmp_path / "log.jsonl", find_model("anthropic/claude-opus-5-5")
     for _ in range(100):

@@ -1,6 +1,5 @@
 """Any log, however odd, gives a request that the strict server accepts; and without a break it only grows."""
 
-import os
 import random
 
 import pytest
@@ -12,8 +11,8 @@ from flux.providers import catalog, client
 from flux.sessions import log
 from flux.sessions.entries import VERSION, Assistant, Break, Compaction, Header, Note, Partial, Prune, Result, User
 from flux.sessions.state import State
+from tests.support.fuzzing import EFFORT
 
-ROUNDS = int(os.environ.get("FLUX_TEST_FUZZ", 1))
 TEXTS = ["", " \n", "words", "漢\u2028字", '"}\n{']
 IDS = ["", "a", "a", "b.c", "x" * 99, "call_3_0"]
 
@@ -37,7 +36,7 @@ def odd_entries(rng, state, model):
 
 
 @pytest.mark.parametrize("api", ["anthropic", "openai-chat", "openai-responses"])
-@pytest.mark.parametrize("seed", range(3 * ROUNDS))
+@pytest.mark.parametrize("seed", range(3 * EFFORT))
 def test_requests_are_valid_and_only_grow(flux, serve, monkeypatch, api, seed):
     provider, rng = serve(api=api), random.Random(seed)
     for name, value in flux.env.items():

@@ -9,8 +9,9 @@ from flux.config import PermissionSettings
 from flux.permissions import shell
 from flux.permissions.gate import Action, Gate
 from flux.project.identity import identify
+from tests.support.fuzzing import EFFORT
 
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "3000"))
+ROUNDS = 3000 * EFFORT
 PIECES = [
     *["ok ", "ok ", " ", "bad", " bad ", "x", "a=", "2", "-", "\t", "\r", "é"] * 2,
     *[";", "\n", "&&", "||", "|", "&", "'", '"', "\\", "\\\n", "#", "$", "`", "(", ")", "{", "}", "$(", "${", "$'"],

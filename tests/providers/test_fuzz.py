@@ -1,9 +1,8 @@
-"""Seeded fuzzing of the stream readers. For a long run: python -m tests.providers.test_fuzz ROUNDS"""
+"""Seeded fuzzing of the stream readers."""
 
 import itertools
 import json
 import random
-import sys
 from collections import Counter
 
 import msgspec
@@ -18,6 +17,7 @@ from flux.providers.provider import BUILT_IN
 from tests.providers.support import APIS, prompt, stream, user
 from tests.support import server
 from tests.support.cli import SHARED
+from tests.support.fuzzing import EFFORT
 
 WIRES = dict(zip(APIS, (server.anthropic, server.chat, server.responses), strict=True))
 ODD = [
@@ -110,9 +110,4 @@ def check(api, rounds):
 
 @pytest.mark.parametrize("api", APIS)
 def test_any_body_gives_a_usable_reply_or_a_provider_error(api):
-    check(api, 300)
-
-
-if __name__ == "__main__":
-    for name in APIS:
-        check(name, int(sys.argv[1]))
+    check(api, 300 * EFFORT)

@@ -16,8 +16,9 @@ from flux.sessions.state import State
 from tests.sessions.logs import listed, titles
 from tests.sessions.sources import PLACES, SAMPLES, claude, claude_line, codex, save, text
 from tests.support.cli import KEY
+from tests.support.fuzzing import EFFORT
 
-ROUNDS = int(os.environ.get("FLUX_FUZZ_ROUNDS", 90))
+ROUNDS = 90 * EFFORT
 each_agent = pytest.mark.parametrize("agent", SAMPLES)
 LATER = claude_line("u3", "a5", "later prompt"), claude_line("a6", "u3", [text("later reply")], "msg4")
 
@@ -219,7 +220,6 @@ def mutated(value, generator, rate):
 
 @each_agent
 def test_mangled_files_give_sound_logs_or_a_reason(flux, agent):
-    """FLUX_FUZZ_ROUNDS makes this a long run."""
     generator, folder = random.Random(6), flux.scratch / "mangled"
     for number in range(ROUNDS):
         sample = json.dumps(SAMPLES[agent](flux.project)).replace(f"{agent}-1", f"session-{number // 3}")

@@ -1,7 +1,6 @@
 """What the model is told of a command's output, and what is saved."""
 
 import json
-import os
 import random
 import re
 import subprocess
@@ -12,10 +11,11 @@ import pytest
 
 from flux.trimming.capture import Capture
 from tests.support.cli import SHARED
+from tests.support.fuzzing import EFFORT
 from tests.trimming.samples import DIAGNOSTICS, NOISE, word
 
 LIMIT = 30_000
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "60"))
+ROUNDS = 60 * EFFORT
 PASSES = "".join(f"test_error_{n} (suite.Case) ... ok\n" for n in range(400))
 GAP = re.compile(r"\[… [^\]]*?(?:: (\d+)(?:-(\d+))?|, not saved)\]")
 
