@@ -52,7 +52,7 @@ def connect_mcp(agent: Agent) -> None:
         front.emit(Waiting("Starting MCP servers"))
         services.mcp.tools(_MCP_PATIENCE)
         if late := services.mcp.starting():
-            front.warn_once(f"Still starting, so not offered in this turn: MCP server {', '.join(late)}.")
+            front.warn_once(f"Still starting, so not offered yet: MCP server {', '.join(late)}.")
     services.waited_for_mcp = True
     if unasked := [server.name for server in services.mcp.status() if server.state == "needs approval"]:
         front.warn_once(f"Not started: MCP server {', '.join(unasked)}. Run flux in a terminal once, to approve it.")

@@ -44,7 +44,7 @@ def compact_now(agent: Agent, focus: str) -> bool:
     """Returns False if there is nothing to summarise. If the summary fails, nothing changes."""
     room = planning.room(models.known(agent), agent.settings.compaction)
     keep = room.keep / measure.scale(agent.state.timeline)
-    if cut := planning.plan_cut(agent.view(), keep, 2 * keep):
+    if cut := planning.plan_cut(agent.view(), keep, keep):
         model = models.ready(agent)
         briefing.brief(agent, model)  # so that a forgotten memory is not sent again
         compact(agent, model, cut, forgiving=False, focus=focus)

@@ -76,9 +76,11 @@ def equip(session: Session, project: Project, cwd: Path, flags: Flags, front: Fr
     session.on_trouble = lambda: front.emit(_saving_notice(session))
     if session.trouble:
         session.on_trouble()
+    gate = Gate(project, cwd, settings.permissions)
+    front.warn_once(*gate.warnings())
     return Agent(
         session=session, project=project, cwd=cwd, config=loaded, front=front, services=services,
-        gate=Gate(project, cwd, settings.permissions), tracker=Tracker(project, session, front.warn_once),
+        gate=gate, tracker=Tracker(project, session, front.warn_once),
         model_name=_spelled(model, front, must_exist=bool(flags.model) and not old), mode=typing.cast(Mode, mode),
         thinking=chosen(flags.thinking, "agent.thinking", state.thinking, settings.agent.thinking),
         max_cost=settings.agent.max_cost if flags.max_cost is None else flags.max_cost,
@@ -114,13 +116,19 @@ def _opened(path: Path, front: Frontend) -> Session:
 
 def _directory(header: Header, project_id: str, here: Path, front: Frontend) -> Path:
     """Where the session worked, following its project if that has moved."""
+    if last_root(project_id) != here:
+        identify(here)  # which tells flux where the project is, if it has just been moved here
     root = last_root(project_id) or Path(header.root or here)
     if not header.cwd:
-        return root if root.is_dir() else here
+        here = root if root.is_dir() else here
+        front.warn_once(
+            f"The line that names this session's directory is damaged. It goes on in {paths.display(here)}."
+        )
+        return here
     cwd, tree = Path(header.cwd), Path(header.worktree or header.root)
     if header.worktree and not git.own_folder(tree).exists():
         _recreate_worktree(header, root, front)
-    elif not header.worktree and cwd.is_relative_to(tree):
+    elif not header.worktree and cwd.is_relative_to(tree) and not (root in tree.parents and tree.is_dir()):
         cwd, tree = root / cwd.relative_to(tree), root
     if os.path.isdir(cwd):
         return cwd
@@ -139,8 +147,8 @@ def _recreate_worktree(header: Header, root: Path, front: Frontend) -> None:
     from flux.project import worktrees
 
     try:
-        worktrees.recreate(identify(root), Path(header.worktree), header.branch)
+        worktrees.recreate(identify(root), tree := Path(header.worktree), header.branch)
     except FluxError as error:
         front.warn_once(f"This session's worktree could not be recreated. {error}")
     else:
-        front.emit(Notice(f"Recreated the worktree {paths.display(Path(header.worktree))} from {header.branch}."))
+        front.emit(Notice(f"Recreated the worktree {paths.display(tree)} from {git.current_branch(tree)}."))

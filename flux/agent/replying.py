@@ -62,7 +62,7 @@ class _Shown(Listener):
         self._pieces: list[str] = []
         self._earlier = ""  # shown by a failed attempt
         self._repeated = 0  # how much of that this attempt has said again
-        self._masker = StreamMasker()
+        self._masker, self._thinking_masker = StreamMasker(), StreamMasker()
 
     @property
     def text(self) -> str:
@@ -74,7 +74,7 @@ class _Shown(Listener):
 
     def hear(self, delta: TextDelta | ThinkingDelta) -> None:
         if isinstance(delta, ThinkingDelta):
-            self._emit(delta)
+            self._emit(ThinkingDelta(self._thinking_masker.feed(delta.text.encode()).decode()))
         else:
             self._show(self._masker.feed(delta.text.encode()).decode())
 

@@ -56,7 +56,11 @@ def review(agent: Agent, focus: str) -> str:
 
 
 def is_clean(findings: str) -> bool:
-    """A review that says all is well, and neither lists, locates nor qualifies anything."""
-    verdict = r"(?i)\b(no (\w+ )?(findings|issues|problems)|nothing to fix|lgtm|looks? good)\b"
-    finding = r"(?im)^\s*([-*•]|\d+[.)]) |\w:\d|\b(but|however|except|otherwise|apart from|other than|although)\b"
-    return bool(re.search(verdict, findings)) and not re.search(finding, findings)
+    """In doubt it is not: a needless turn costs less than a finding that is never acted on."""
+    if re.search(r"(?im)^\s*([-*•]|\d+[.)]) |\w:\d|\b(but|however|except|otherwise|apart|other than)\b", findings):
+        return False
+    *before, last = sentences = re.split(r"(?<=[.!])\s+|\n+", findings)
+    verdict = (
+        r"(?i)\bno (findings|issues|problems)\b|\bnothing to fix|\blgtm\b|\b(looks?|is|are) (good|correct|fine)\W*$"
+    )
+    return bool(before and last.strip("*_. ").lower() == "no findings") or all(re.search(verdict, s) for s in sentences)

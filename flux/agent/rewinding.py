@@ -2,10 +2,11 @@
 
 from msgspec import Struct
 
+from flux import paths
 from flux.agent.agent import Agent
 from flux.errors import FluxError
 from flux.events import Question
-from flux.sessions.entries import Changes, Checkpoint, Entry, Rewind, User
+from flux.sessions.entries import Changes, Checkpoint, Entry, Result, Rewind, User
 
 Versions = dict[str, tuple[str, str]]
 
@@ -13,12 +14,17 @@ Versions = dict[str, tuple[str, str]]
 class Rewound(Struct):
     restored: Versions
     kept: list[str]  # files left alone, because the user had changed them
+    uncovered: list[str] = []  # files that the agent wrote and that no checkpoint holds
 
 
 def rewind(agent: Agent, turn: User) -> Rewound:
     agent.tracker.settle()
-    steps, doubtful = _steps(agent, [entry for entry in agent.state.timeline if entry.n > turn.n])
-    return _reverse(agent, steps, doubtful, turn.n)
+    later = [entry for entry in agent.state.timeline if entry.n > turn.n]
+    steps, doubtful = _steps(agent, later)
+    rewound = _reverse(agent, steps, doubtful, turn.n)
+    covered = {paths.display(agent.project.tree / path, agent.cwd) for step in steps for path in step}
+    rewound.uncovered = sorted({e.path for e in later if isinstance(e, Result) and e.changed} - covered)
+    return rewound
 
 
 def undo(agent: Agent) -> Rewound:

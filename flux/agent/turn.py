@@ -57,7 +57,7 @@ def converse(agent: Agent, model: Model) -> str:
             return _answer(agent, reply, acted)
         acted, start = True, len(agent.state.timeline)
         try:
-            room = model.window * 3 // 2  # bytes, so that all the results fill about a third of the window at most
+            room = model.window * 5 // 4  # bytes, so that all the results fill about a third of the window at most
             for index, call in enumerate(calls):
                 result = run_call(agent, call, tools, min(model.window, room // (len(calls) - index)))
                 room -= len(result.text.encode())

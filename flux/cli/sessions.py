@@ -103,17 +103,17 @@ def show_(prefix: str, as_json: bool) -> None:
 
 @sessions.command("export")
 @_id
-@click.argument("path", required=False, type=click.Path(path_type=Path, allow_dash=True, readable=False))
+@click.argument("path", required=False, type=click.Path(allow_dash=True, readable=False))
 @_all_implied
 @_json
-def export_(prefix: str, path: Path | None, as_json: bool) -> None:
+def export_(prefix: str, path: str | None, as_json: bool) -> None:
     """Write a session as Markdown. PATH is a file, a folder, or - for standard output."""
     from flux.providers.auth import protect_keys
     from flux.sessions import export
 
     protect_keys()
     state, summary = _load(store.find(prefix))
-    if path == Path("-"):
+    if path == "-":
         show([export.markdown(state).removesuffix("\n")])
         return
     written = export.export(state, path, _cwd(), _ask)

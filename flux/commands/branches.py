@@ -10,7 +10,7 @@ from flux.context.system import prompt_text
 from flux.errors import FluxError
 from flux.events import Question
 from flux.sessions import listing, store
-from flux.sessions.entries import Forked, User
+from flux.sessions.entries import Changes, Forked, User
 from flux.sessions.listing import Summary
 from flux.sessions.session import Session
 from flux.styled import Line, Span, clip
@@ -78,8 +78,13 @@ def merge(app: App, argument: str) -> Iterator[Line]:
         if argument != "--yes" and (answer is None or answer.choice != "yes"):
             yield from summary.split("\n") if answer is None else []
             raise FluxError("Not merged." + " With nobody to approve it, use /merge --yes." * (answer is None))
+        fork.tracker.settle()
+        for entry in state.timeline:  # so that a rewind in the parent takes the fork's edits back too
+            if isinstance(entry, Changes) and entry.n > forked and entry.files:
+                parent.append(Changes(entry.files))
         parent.append(User(f'Findings from the branch "{state.title}":\n{summary}', source="merge"))
-        app.switch(opening.equip(parent, fork.project, fork.cwd, app.carried(), front, fork))
+        flags = opening.Flags(parent.state.model, parent.state.thinking, fork.mode, fork.max_cost)
+        app.switch(opening.equip(parent, fork.project, fork.cwd, flags, front, fork))
         app.agent.spent_in_forks = max(0, ledger.spent(fork) - ledger.spent(app.agent))
     finally:
         if app.agent.session is not parent:
@@ -125,5 +130,7 @@ def _files(rewound: rewinding.Rewound) -> Iterator[Line]:
         yield [Span("  restored " if now else "  removed  ", "dim"), path]
     if (more := len(rewound.restored) - _LISTED_FILES) > 0:
         yield Span(f"  and {count(more, 'more file')}", "dim")
+    for path in rewound.uncovered:
+        yield [Span("  left     ", "warning"), path, Span(" (no checkpoint holds a change to it)", "dim")]
     for path in rewound.kept:
         yield [Span("  kept     ", "warning"), path, Span(" (changed since the agent wrote it)", "dim")]

@@ -26,7 +26,9 @@ def context(app: App, _: str) -> Iterator[Line]:
     if report and report.n > now.last_break and report.model == agent.model_name:
         rows, note = breakdown(view([entry for entry in timeline if entry.n < report.n]), report.usage.prompt), ""
     else:
-        now.prompt = now.prompt if now.prompt.sections else briefing.wanted_prompt(agent)
+        if not now.prompt.sections:
+            briefing.connect_mcp(agent)
+            now.prompt = briefing.wanted_prompt(agent)
         rows, note = breakdown(now, agent.used() if report else None), ", an estimate until the next request"
     total = sum(row.tokens for row in rows)
     yield [
@@ -61,10 +63,8 @@ def compact(app: App, focus: str) -> Iterator[Line]:
 
 @command("/mcp", "Show the MCP servers, their state and token cost")
 def mcp(app: App, _: str) -> Iterator[Line]:
-    servers = app.agent.services.mcp
-    servers.approve(app.front.ask)
-    app.front.warn_once(*servers.warnings())
-    found = servers.status()
+    briefing.connect_mcp(app.agent)
+    found = app.agent.services.mcp.status()
     if not found:
         yield "No MCP servers. Add one under [mcp.NAME] in ~/.flux/config.toml, or in the project's .mcp.json."
     rows: list[list[str | Span]] = []

@@ -38,7 +38,11 @@ def _names(app: App) -> Completions:
 
 @command("/forget [name]", "Remove a memory, or list them", _names)
 def forget(app: App, name: str) -> Iterable[Line]:
-    return [f"Forgot {Memories(app.agent.project).forget(name).name}."] if name else _list(app)
+    if not name:
+        return _list(app)
+    forgotten = Memories(app.agent.project).forget(name)
+    app.agent.warming.close()  # the cached prompt holds it
+    return [f"Forgot {forgotten.name}."]
 
 
 def _actions(app: App) -> Completions:
@@ -79,4 +83,5 @@ def _clear(app: App, sure: bool) -> Iterable[Line]:
     if not (sure or confirm(app.front.ask, f"Remove {total} from this project?")):
         return ["Nothing was removed. /memory clear --yes removes them without asking."]
     memories.clear()
+    app.agent.warming.close()
     return [f"Removed {total}."]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from flux import paths
 from flux.agent.agent import Agent
 from flux.messages import Call, text_of
+from flux.project import git
 from flux.sessions import store
 from flux.sessions.entries import Assistant, Entry, User
 from flux.styled import Line, Span, clip
@@ -31,7 +32,9 @@ def circumstances(agent: Agent) -> str:
 
 def place(agent: Agent) -> str:
     in_worktree = agent.project.tree != agent.project.root
-    return paths.display(agent.cwd) + (f" (the worktree of {agent.state.header.branch})" if in_worktree else "")
+    return paths.display(agent.cwd) + (
+        f" (the worktree of {git.current_branch(agent.project.tree)})" if in_worktree else ""
+    )
 
 
 def _exchange(entries: list[Entry], columns: int) -> Iterator[Line]:

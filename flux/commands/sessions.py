@@ -96,5 +96,5 @@ def write_out(app: App, path: str) -> Iterator[Line]:
     agent = app.agent
     if not agent.state.turns and not agent.session.started:
         raise FluxError("Nothing has been said yet, so there is nothing to export.")
-    written = export.export(agent.state, Path(path.strip("\"'")) if path else None, agent.cwd, app.front.ask)
+    written = export.export(agent.state, path.strip("\"'"), agent.cwd, app.front.ask)
     yield f"Exported to {paths.display(written, agent.cwd)}"

@@ -64,6 +64,7 @@ def _change(app: App, key: str, text: str) -> Iterator[Line]:
         yield Span(f"Saved, but {source} sets {key} = {wins}, and it wins. Change it there.", "warning")
         return
     agent.gate = Gate(agent.project, agent.cwd, agent.settings.permissions)
+    agent.front.warn_once(*agent.gate.warnings())
     if key in _LIVE and (key != "model" or value):
         setattr(agent, _LIVE[key][0], agent.config.values()[key])
     agent.record_choices()

@@ -58,7 +58,7 @@ def plan_cut(view: View, keep: float, usable: float) -> int:
     """The first entry to keep word for word, or 0 if everything fits in `keep`.
 
     A reply and its results stay together. The newest message is kept whatever its size, since the model has yet to
-    answer it, unless it is a round of results that would fill half the window.
+    answer it, unless it is a round of results that would fill most of the window.
     """
     total = first = 0
     for entry in reversed(view.talk):
@@ -68,7 +68,7 @@ def plan_cut(view: View, keep: float, usable: float) -> int:
         if total > keep:
             if first:
                 return first
-            if isinstance(entry, Assistant) and total > usable / 2:
+            if isinstance(entry, Assistant) and total > usable * 2 / 3:
                 return view.talk[-1].n + 1
             return entry.n if any(e.n < entry.n and not isinstance(e, Note) for e in view.talk) else 0
         first = entry.n

@@ -40,13 +40,13 @@ class Client:
 
     def connect(self) -> None:
         """Try the newer generation, and take any refusal or silence as a sign of the older one."""
-        try:
+        with suppress(Disconnected):  # early SDKs crash on a method that they do not know
             with suppress(Refused, TimedOut):
                 if _offers_stateless(self._request("server/discover", {}, PROBE_SECONDS), "supportedVersions"):
                     return
             self._shake_hands()
-        except Disconnected:  # early SDKs crash on a method that they do not know
-            self._start_over()
+            return
+        self._start_over()
 
     def tools(self) -> list[Json]:
         found: list[Any] = []

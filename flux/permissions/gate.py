@@ -1,5 +1,6 @@
 """The one place that decides whether a tool call runs, is refused, or needs the user's approval."""
 
+import re
 from pathlib import Path
 from typing import Literal
 
@@ -47,6 +48,14 @@ class Gate:
     def rules(self) -> list[str]:
         """The rules that "always" has saved for this project."""
         return self._saved().allow
+
+    def warnings(self) -> list[str]:
+        """The user's rules that will not match what they seem meant to."""
+        rules = (rule for rule in self._settings.allow + self._settings.deny if not rule.startswith("mcp__"))
+        odd = [rule for rule in rules if re.search(r"\*|&&|\s[|>]|;\s|^\w+\(", _bare(rule))]
+        return [
+            f"The rule `{rule}` has no effect. Give the leading words of one command, as in `git push`." for rule in odd
+        ]
 
     def remember(self, rules: list[str]) -> None:
         try:
@@ -128,7 +137,7 @@ def _denied(rule: str) -> Verdict:
 
 
 def _words(rules: list[str]) -> list[list[str]]:
-    """Each rule as words. A trailing `*`, as other agents write rules, adds nothing. A blank rule covers nothing."""
+    """Each rule as words. A blank rule covers nothing."""
     import shlex
 
     def split(rule: str) -> list[str]:
@@ -137,4 +146,9 @@ def _words(rules: list[str]) -> list[list[str]]:
         except ValueError:
             return rule.split()
 
-    return list(filter(None, (split(rule.strip().removesuffix(" *").removesuffix(":*")) for rule in rules)))
+    return list(filter(None, (split(_bare(rule)) for rule in rules)))
+
+
+def _bare(rule: str) -> str:
+    """Without the `Bash(...)` around it or the `*` at its end, as other agents write rules."""
+    return re.sub(r"(?:[ :]|(?<=\w))\*$", "", re.sub(r"(?i)^bash\((.*)\)$", r"\1", rule.strip()))

@@ -13,6 +13,7 @@ from urllib.parse import quote, unquote_to_bytes
 
 from flux import files
 from flux.errors import FluxError
+from flux.permissions.secret_files import is_secret
 from flux.project import git
 from flux.project.identity import Project
 from flux.project.objects import Objects, object_id
@@ -148,7 +149,7 @@ def _write(place: Path, mode: str, data: bytes) -> None:
             _write(beside, mode, data)
         beside.replace(place)
         return
-    files.replace(place, data)
+    files.replace(place, data, 0o600 if is_secret(place) else 0o666)  # git does not record who may read a file
     bits = stat.S_IMODE(place.stat().st_mode)
     if bool(bits & stat.S_IXUSR) != (mode == _EXECUTABLE):
         place.chmod(bits | stat.S_IXUSR | (bits & 0o044) >> 2 if mode == _EXECUTABLE else bits & ~0o111)

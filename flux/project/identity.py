@@ -35,16 +35,22 @@ class Project(Struct, frozen=True):
 
 def identify(cwd: Path) -> Project:
     """The project of a folder, which need not exist any more. Records where the project is now."""
-    root, tree, git_dir = _locate(Path(os.path.realpath(cwd)))
-    place = paths.home() / "places" / _hash(root, 0)
-    known = [_read(git_dir / _MARKER)] if git_dir else []
-    candidates = itertools.chain(known, [_read(place)], (_hash(root, n) for n in itertools.count()))
+    cwd = Path(os.path.realpath(cwd))
+    root, tree, git_dir = _locate(cwd)
+    marked, _, stamp = _read(git_dir / _MARKER).partition(" ") if git_dir else ("", "", "")
+    # A folder that was a project of its own before a `git init` above it hands its id on.
+    folders = [root, *(folder for folder in (cwd, *cwd.parents) if root in folder.parents)]
+    earlier = (found for folder in folders if last_root(found := _id_at(folder)) == folder)
+    candidates = itertools.chain([marked], earlier, [_id_at(root)], (_hash(root, n) for n in itertools.count()))
     project_id = next(c for c in candidates if re.fullmatch("[0-9a-f]{16}", c) and not _lives_elsewhere(c, root))
     _record(paths.project_store(project_id) / "root", str(root))
+    if project_id != _hash(root, 0):
+        _record(_place(root), project_id)
     if git_dir:
-        _record(git_dir / _MARKER, project_id)
-    if project_id != place.name:
-        _record(place, project_id)
+        inode = str(git_dir.stat().st_ino)  # a move keeps it, and a copy does not
+        if project_id != marked and stamp == inode and last_root(marked):
+            _copy_memories(marked, project_id)
+        _record(git_dir / _MARKER, f"{project_id} {inode}")
     return Project(project_id, root, tree, git_dir)
 
 
@@ -74,7 +80,23 @@ def _lives_elsewhere(project_id: str, root: Path) -> bool:
     if other is None or other == root:
         return False
     found, _, git_dir = _locate(other)
-    return found == other and git_dir is not None and _read(git_dir / _MARKER) == project_id
+    return found == other and git_dir is not None and _read(git_dir / _MARKER).startswith(project_id)
+
+
+def _copy_memories(source: str, target: str) -> None:
+    """For a moved repository whose id a fresh clone at its old path has taken. Both have a claim to them."""
+    import shutil
+
+    with suppress(OSError):
+        shutil.copytree(paths.project_store(source) / "memory", paths.project_store(target) / "memory")
+
+
+def _id_at(folder: Path) -> str:
+    return _read(_place(folder)) or _hash(folder, 0)
+
+
+def _place(folder: Path) -> Path:
+    return paths.home() / "places" / _hash(folder, 0)
 
 
 def _hash(root: Path, attempt: int) -> str:

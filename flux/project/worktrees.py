@@ -31,6 +31,7 @@ def recreate(project: Project, path: Path, branch: str) -> None:
     name = paths.display(path)
     if not project.git_dir:
         raise FluxError(f"The repository of the worktree {name} is gone from {project.root}. Run flux where it is now.")
+    branch = _branches(project).get(path.resolve()) or branch  # git knows if the worktree went on to another
     if (path / ".git").exists():
         if not _is_linked(project, path):
             raise FluxError(f"{name} no longer belongs to this repository. Move it away to have it made anew.")

@@ -184,6 +184,8 @@ class Reader(reading.Reader):
             self.add_text(0, delta["refusal"])
         for position, fragment in enumerate(delta.get("tool_calls") or []):
             self._take_call(position if whole else fragment.get("index"), fragment)
+        if delta.get("extra_content") and self._calls:  # Gemini has also put its signature beside the calls
+            next(iter(self._calls.values())).opaque.setdefault("extra_content", delta["extra_content"])
 
     def _think(self, field: str, piece: Any) -> None:
         draft = self.draft(0, Thinking)

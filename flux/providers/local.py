@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from flux.errors import FluxError
-from flux.providers import endpoint
+from flux.providers import endpoint, ollama
 from flux.providers.endpoint import Endpoint
 from flux.providers.listing import Modalities, ReasoningOption
 from flux.providers.model import Model
@@ -32,15 +32,16 @@ def probe(model: Model) -> Model:
         served = _ask(place, model.id)
     except FluxError:
         return model  # the request itself will say what is wrong
-    if served is None:
-        return model
+    is_ollama = _kinds[place.root] is _ollama or (served is None and model.provider.name == "ollama")
+    drops, served = is_ollama and not model.id.endswith("cloud"), served or _Served()
     listing = model.listing
     if served.sees and not listing.modalities:
         listing = replace(listing, modalities=Modalities(["text", "image"]))
     if served.thinks and listing.reasoning is None and listing.reasoning_options is None:
         listing = replace(listing, reasoning_options=[ReasoningOption("effort", ["none", "low", "medium", "high"])])
     window = served.window if type(served.window) is int and served.window > 0 else None
-    drops = _kinds[place.root] is _ollama and not model.id.endswith("cloud")
+    if drops and not (window or listing.limit.context):
+        window = ollama.USUAL_WINDOW  # to guess higher would lose messages without a word
     return replace(model, listing=listing, served_window=window, drops_messages=drops)
 
 

@@ -8,7 +8,7 @@ from flux.providers import chat, endpoint
 from flux.providers.model import Model
 
 ADVICE = "To raise it, restart Ollama with OLLAMA_CONTEXT_LENGTH=32768."
-_USUAL_WINDOW = 4096  # an old Ollama does not tell its own
+USUAL_WINDOW = 4096  # an old Ollama does not tell its own
 _MARK = "¤0¤"
 
 
@@ -29,14 +29,14 @@ def check_reply(model: Model, request: Request, reply: Reply) -> None:
     """Raise if the count of prompt tokens, which Ollama takes after cutting, shows that it cut."""
     size, window = chat.rough_size(request), model.served_window
     seen = reply.usage.prompt if reply.usage else size
-    far_fewer = seen < size * 0.7 and size > (window / 2 if window else _USUAL_WINDOW)
+    far_fewer = seen < size * 0.7 and size > (window / 2 if window else USUAL_WINDOW)
     if far_fewer or (window and seen >= window - 1):
         reply.parts, reply.stop = [], None
         raise _overflow(model, size, "dropped")
 
 
 def _overflow(model: Model, size: int, verb: str) -> ContextOverflow:
-    window = model.served_window or _USUAL_WINDOW
+    window = model.served_window or USUAL_WINDOW
     message = f"Ollama {verb} the start of the conversation to fit its window of {window:,} tokens. {ADVICE}"
     return ContextOverflow(message, limit=window, size=max(size, window + 1))
 

@@ -27,11 +27,13 @@ def markdown(state: State) -> str:
     return "\n\n".join(filter(None, _blocks(state))) + "\n"
 
 
-def export(state: State, path: Path | None, cwd: Path, ask: Ask) -> Path:
+def export(state: State, path: str | None, cwd: Path, ask: Ask) -> Path:
     """Write to `path`, or to a new file named after the session if that is a folder or None."""
     data = markdown(state).encode()
     target = cwd / os.path.expanduser(path or "")
     try:
+        if path and path.endswith("/"):
+            target.mkdir(parents=True, exist_ok=True)
         if target.is_dir():
             stem = re.sub(r"\W+", "-", _title(state).lower())[:50].strip("-") or state.header.id
             names = (target / f"{stem}{f'-{n}' if n > 1 else ''}.md" for n in itertools.count(1))

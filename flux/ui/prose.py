@@ -28,7 +28,7 @@ _THEME = Theme({
     **{f"markdown.h{level}": "bold underline" if level == 1 else "bold" for level in range(1, 7)},
 })  # fmt: skip
 # Of the four characters around an opening and a closing mark, those that show it to be arithmetic or a glob.
-_CODE_LIKE = re.compile(r"[\w/.]|.\..\.|../\.|...\w", re.ASCII)
+_CODE_LIKE = {"*": r"(?a)[\w/.\\]|.\..\.|../\.|...\w", "**": r"(?a)[\w\\]|./|../", "_": r"\\", "__": ""}
 _PADDING = re.compile(r" +((?:\x1b\[0m)?)$")
 
 
@@ -85,7 +85,7 @@ def render_prose(text: str, columns: int, colour: bool) -> list[str]:
     shown = [index for index, line in enumerate(lines) if printable(line).strip()]
     # Markdown drops some things, such as a table's extra cells. Then the text is better shown as it is.
     lost = Counter(filter(str.isalnum, plain)) - Counter(printable("".join(lines)))
-    if lost or not shown:
+    if lost or not shown or text.startswith(("    #", "\t#")):  # the last is a comment in indented code
         return [render(row, False) for line in text.split("\n") for row in wrap(line, columns)]
     return lines[shown[0] : shown[-1] + 1]
 
@@ -102,7 +102,7 @@ def _keep_literal(tokens: list[Token]) -> None:
         elif token.type in ("em_close", "strong_close"):
             start = opened.pop()
             around = f"{texts[start][-1:]:1}{texts[start + 2][:1]:1}{texts[index][-1:]:1}{texts[index + 2][:1]:1}"
-            if token.markup == "__" or _CODE_LIKE.match(around):
+            if re.match(_CODE_LIKE[token.markup], around):
                 for mark in (tokens[start], token):
                     mark.type, mark.tag, mark.content, mark.nesting = "text", "", mark.markup, 0
 

@@ -176,3 +176,13 @@ def test_a_merge_keeps_the_mode_and_the_budget(flux, serve):
     provider = serve(model=lambda _: Reply("Fine.", usage={"input": 100_000}))
     out = flux.say("a", "/mode plan", "/branch x", "b", "/merge --yes", "/mode", "c", args=[*YOLO, "--max-cost", "1"])
     assert "●  plan" in out and "has cost $1.20" in out and len(provider.requests) == 3
+
+
+def test_a_rewind_covers_a_merged_fork_and_names_what_it_cannot_restore(flux, serve):
+    (flux.project / ".gitignore").write_text("*.log")
+    provider = serve(call("write", path="a.log", content="x"), "Root.", call("write", path="forked", content="x"))
+    out = flux.say(
+        "root", "/branch f", "/model claude-sonnet-5-6", "edit", "/merge --yes", "/rewind 1", "on", args=YOLO
+    )
+    assert "removed  forked" in out and "left     a.log" in out
+    assert provider.requests[-1].body["model"] == "claude-opus-5-5"

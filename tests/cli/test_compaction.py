@@ -190,3 +190,12 @@ def test_a_summary_that_is_refused_as_too_long_goes_in_chunks(flux, serve):
     assert "Compacted" in flux.say("/compact", args=["-c"])
     assert flux.entries("compaction")[0]["narrative"] == "The narrative."
     assert "of 1,000,000" in flux.say("/model claude-opus-5-5", "/context", args=["-c"])
+
+
+def test_a_compaction_keeps_the_round_that_is_waiting(flux, serve):
+    for n in range(7):
+        (flux.project / f"f{n}").write_text(filler(n, 800))
+    reads = Reply(calls=[("read", {"path": f"f{n}"}) for n in range(7)])
+    provider = serve(filler(9, 2700), reads, "A summary.", window=64_000, catalog={"limit": {"context": 64_000}})
+    assert "Compacted" in flux.say("first", "second")
+    assert [text[:12] for text in results(provider.requests[-1])] == [f"step {n} row 0" for n in range(7)]

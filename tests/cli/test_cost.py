@@ -148,6 +148,8 @@ def test_a_review_is_fresh_and_read_only(flux, serve):
     [
         ("The changes look good. No issues found.", True),
         ("Looks good.\n\n- a.txt:1 crashes on empty input", False),
+        ("No security issues. The loop skips the last item.", False),
+        ("I read both files and their callers.\n\nNo findings.", True),
         ("It drops data. Otherwise LGTM", False),
     ],
 )

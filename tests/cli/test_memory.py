@@ -105,5 +105,25 @@ def test_a_session_follows_its_moved_repository(flux, serve):
     (flux.project / "sub").mkdir()
     flux.run("-p", "hi", cwd=flux.project / "sub")
     moved = flux.project.rename(flux.scratch / "moved")
-    flux.run("-c", "-p", "where?", "--mode", "yolo", cwd=moved)
+    flux.run("--resume", flux.logs()[0].stem, "-p", "where?", "--mode", "yolo", cwd=moved)
     assert results(provider.requests[-1]) == [f"{moved}/sub\n"]
+
+
+def test_neither_loses_its_memories_when_a_clone_takes_a_moved_repositorys_path(flux):
+    flux.say("/remember tabs")
+    moved = flux.project.rename(flux.scratch / "moved")
+    flux.git("init", "-q", flux.project, cwd=flux.scratch)
+    assert all("tabs" in flux.say("/memory list", cwd=place) for place in (flux.project, moved))
+    assert folder(flux) != folder(flux, cwd=moved)
+
+
+def test_a_git_init_above_a_project_keeps_it(flux, serve):
+    provider = serve("First.", call("bash", command="pwd"))
+    inner = flux.scratch / "outer" / "inner"
+    inner.mkdir(parents=True)
+    flux.say("/remember tabs", "hi", cwd=inner)
+    flux.git("init", "-q", cwd=inner.parent)
+    assert "tabs" in flux.say("/memory list", "where?", args=["-c", "--mode", "yolo"], cwd=inner)
+    assert results(provider.requests[-1]) == [f"{inner}\n"] and folder(flux, cwd=inner.parent) == folder(
+        flux, cwd=inner
+    )

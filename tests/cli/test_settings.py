@@ -2,6 +2,8 @@ import re
 
 import pytest
 
+from tests.support.cli import call
+
 
 def setting(out, key):
     return re.findall(rf"(?m)^{key} +(.*?)  +(\S+)$", out)[-1]
@@ -81,3 +83,10 @@ def test_thinking_offers_only_what_the_model_takes(flux, serve):
 def test_a_flag_and_the_session_are_sources_too(flux):
     out = flux.say("/thinking low", "/settings", args=["--mode", "plan"])
     assert setting(out, "agent.mode") == ("plan", "--mode") and re.search("agent.thinking +low +this session", out)
+
+
+def test_deny_rules_as_other_agents_write_them(flux, serve):
+    serve(call("bash", command="touch a"), call("bash", command="mkdir b"))
+    flux.write_home("config.toml", '[permissions]\ndeny = ["Bash(touch:*)", "mkdir*", "git * --force"]')
+    out = flux.say("go", args=["--mode", "yolo"])
+    assert out.count("deny list") == 2 and "`git * --force` has no effect" in out

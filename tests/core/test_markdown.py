@@ -51,6 +51,7 @@ def test_nothing_is_swallowed_and_everything_fits():
     "text",
     [
         "w*h*2, and 3*4*5 = 60", "Delete *.pyc and build/*.o", r"C:\me\.config\_x or \d+\.\d+", "arr[0](x)",
+        r"\d+\*\w+\*", "2**3**4 in src/**/a/**", "    # a comment",
         "See ![logo](docs/logo.png)", "| a |\n|---|\n| `int | None` |",
         "\n".join(" " * 2 * n + f"- n{n}" for n in range(12)),
     ],
@@ -62,9 +63,9 @@ def test_code_in_prose_is_shown_as_it_was_written(text):
 def test_emphasis_wide_cells_and_a_fence_in_a_list():
     path = "src/components/settings/AccountSettingsPanel.tsx:142"
     lines = rendered(
-        [f"- ```sh\n  ls\n  ```\n\n**Bold**, *it*, 这是**重要**的\n\n| a |\n|---|\n| {path} |"], colour=False
+        [f"- ```sh\n  ls\n  ```\n\n**Bold**/**.b**., *it*, 这是**重要**的\n\n| a |\n|---|\n| {path} |"], colour=False
     )
-    assert "Bold, it, 这是重要的" in lines and path in "".join(map(str.strip, lines))
+    assert "Bold/.b., it, 这是重要的" in lines and path in "".join(map(str.strip, lines))
 
 
 def test_a_string_keeps_its_colour_across_lines():

@@ -114,3 +114,8 @@ def test_what_the_provider_wants_back_goes_back_untouched(server, name, field):
     send(model, prompt(user("Hello"), Message("assistant", parts), user(*outputs, "Go on")))
     last = (FOLDER / name).read_text().split("response.completed")[0].rpartition(f'"{field}":"')[2].partition('"')[0]
     assert last and f'"{field}": "{last}"' in json.dumps(provider.requests[-1].body)
+
+
+def test_a_signature_beside_the_calls_is_kept_with_the_first(server):
+    (call,) = send(replaying(server, "chat-gemini-tool-call-empty-id.json")[1]).parts
+    assert call.opaque["extra_content"]["google"]["thought_signature"].startswith("AVSoXO4")

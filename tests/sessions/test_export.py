@@ -79,7 +79,7 @@ def test_an_export_never_overwrites_silently(flux):
     assert "exists" in flux.run("sessions", "export", path.stem, "mine.md", stdin="y\n", code=1).stderr
     assert "Cannot write" in flux.run("sessions", "export", path.stem, "mine.md/a.md", code=1).stderr
     assert mine.read_text() == "mine"
-    export(State.load(path), mine, flux.project, lambda question: Answer("yes"))
+    export(State.load(path), str(mine), flux.project, lambda question: Answer("yes"))
     assert mine.read_text() == flux.run("sessions", "export", path.stem, "-").stdout
     own_key = {"ANTHROPIC_API_KEY": "an-unusual-credential"}
     assert "unusual" not in flux.run("sessions", "export", path.stem, "-", env=own_key).stdout
