@@ -4,7 +4,7 @@ from collections import Counter
 from functools import cached_property
 
 from flux.trimming import outlines
-from flux.trimming.grading import CHANGE
+from flux.trimming.grading import CAPTURED, CHANGE, LABEL
 
 BEFORE = 12
 _AFTER = 300
@@ -47,10 +47,12 @@ class Block:
 
     def after(self, index: int) -> range:
         """How far a diagnostic may reach: over diffs, indented lines that are not the usual noise, and a few others."""
-        end, loose = index + 1, 0
+        end, loose = index + 1, -_AFTER if LABEL.match(self.lines[index]) else 0
         while end < min(index + _AFTER, len(self.lines)) and loose < BEFORE:
             line = self.lines[end]
-            if line.strip() and not CHANGE.match(line):
+            if CAPTURED.match(line):
+                loose = -_AFTER
+            elif line.strip() and not CHANGE.match(line):
                 indented = line[:1] in b" \tE|#"
                 loose += (1 if indented else 6) if self._common(end) else not indented
             end += 1

@@ -79,7 +79,8 @@ class Capture:
         from flux.trimming.hints import hint
 
         self._hint = hint(self._command)
-        if self._trim and self._hint != "listing" and (self._hint == "unknown" or self._output.size > self._limit):
+        asked_for = self._hint in ("data", "mixed") and self._output.size <= self._limit
+        if self._trim and self._hint != "listing" and not asked_for:
             from flux.trimming.log import Log
 
             self._log = Log()

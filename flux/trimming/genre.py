@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 
 from flux.trimming.grading import COMMAND, LOCATION, STAMP, Kind, is_headline
 from flux.trimming.lines import Line
@@ -10,33 +11,42 @@ _JSON_LINE = re.compile(rb'\s*+(?:"[^"]*+"\s*+(?::|,?$)|(?:[\[\]{}, ]++|[-\d.eE+
 _JSON_ELEMENT = re.compile(rb'\s*+\[\s*+[\[{"]|\s*+[\[{].*[\]}],\s*+$')
 _DIFF_LINE = re.compile(rb"[-+ \\]|@@|diff |index |(?:new|deleted|old) (?:file|mode)|similarity |rename ")
 _QUOTED = re.compile(rb'"[^"]*"')
-_DELIMITERS = (re.compile(rb",(?! )"), re.compile(rb"\t"), re.compile(rb";(?! )"))
+_DELIMITERS = (re.compile(rb",(?! )"), re.compile(rb"\t"), re.compile(rb";(?! )"), re.compile(rb"\|(?! )"))
 _RECORD = re.compile(rb"""\b(?:msg|message|event|Action)"?[=:]|"reason":"compiler""")
-_TALLY = re.compile(rb"(?i)\b\d+ (?:passed|passing|failed|failures?|errors?)\b")
+_TALLY = re.compile(rb"(?i)\b\d+ (?:passed|passing|failed in)\b|\b(?:test|example|spec|assertion)s?\b.{0,80}\d fail")
 _LEVEL = re.compile(rb"\b(?:ERROR|FATAL|WARN|WARNING)\b")
+_QUIET_LEVEL = re.compile(rb'(?<![,;|])(?<![,;|]")\b(?:INFO|DEBUG|TRACE)\b')  # and not a cell of CSV
+_SETTING = re.compile(rb"[ -]++[\w.-]++: |\w++[:=] ?\S++\s*$")  # `level: info` or `created: today` in YAML
 
 
 def is_document(lines: list[Line]) -> bool:
     """JSON, a diff or delimited rows, allowing for a few lines from whatever ran the program."""
     sample = _sample(lines)
-    start = [line.text for line in lines[:30]]
+    start = lines[:30]
     return _is_json(lines, sample) or _is_diff(start, sample) or _is_delimited(start, sample)
 
 
 def is_log(lines: list[Line]) -> bool:
+    """A warning or a time on each line is not enough: data comes with those too."""
+    return any(_TALLY.search(line.text) for line in lines[-8:]) or _much_of(_sample(lines), _routine)
+
+
+def may_be_log(lines: list[Line]) -> bool:
+    return _much_of(_sample(lines), lambda line: _routine(line) or _timed(line))
+
+
+def has_diagnostic(lines: list[Line]) -> bool:
     located = any(line.kind >= Kind.PLACE and LOCATION.search(line.text) for line in lines)
     troubled = any(line.kind >= Kind.WARNING for line in lines)
-    tallied = any(_TALLY.search(line.text) for line in lines[-8:])
-    return (located and troubled) or tallied or mostly_routine(lines) or has_complaint(lines)
+    return (located and troubled) or has_complaint(lines)
 
 
 def has_complaint(lines: list[Line]) -> bool:
     return any(map(_complains, lines))
 
 
-def mostly_routine(lines: list[Line]) -> bool:
-    sample = _sample(lines)
-    return 4 * sum(map(_routine, sample)) > len(sample)
+def _much_of(sample: list[Line], test: Callable[[Line], bool]) -> bool:
+    return 4 * sum(map(test, sample)) > len(sample)
 
 
 def _sample(lines: list[Line]) -> list[Line]:
@@ -59,12 +69,12 @@ def _is_json(lines: list[Line], sample: list[Line]) -> bool:
     return bool(opening) and _nearly_all(matches, sample)
 
 
-def _is_diff(start: list[bytes], sample: list[Line]) -> bool:
+def _is_diff(start: list[Line], sample: list[Line]) -> bool:
     matches = sum(bool(_DIFF_LINE.match(line.text)) for line in sample)
-    return any(text.startswith(b"@@ ") for text in start) and _nearly_all(matches, sample)
+    return any(line.text.startswith(b"@@ ") for line in start) and _nearly_all(matches, sample)
 
 
-def _is_delimited(start: list[bytes], sample: list[Line]) -> bool:
+def _is_delimited(start: list[Line], sample: list[Line]) -> bool:
     rows = [
         _QUOTED.sub(b"", line.text)
         for line in sample
@@ -73,10 +83,16 @@ def _is_delimited(start: list[bytes], sample: list[Line]) -> bool:
     for delimiter in _DELIMITERS:
         for width, times in Counter(len(delimiter.findall(row)) for row in rows).most_common(1):
             # With no header, it may be a logger that puts a comma in its times or tabs between its fields.
-            header = any(len(delimiter.findall(text)) == width and not re.search(rb"\d\d", text) for text in start[:5])
-            if width and _nearly_all(times, sample) and (header or (width > 1 and not mostly_routine(sample))):
+            header = any(len(delimiter.findall(line.text)) == width and _is_header(line, width) for line in start[:5])
+            if width and _nearly_all(times, sample) and (header or (width > 1 and not _much_of(sample, _routine))):
                 return True
     return False
+
+
+def _is_header(line: Line, width: int) -> bool:
+    if not re.search(rb"\d\d", line.text):
+        return True
+    return width > 1 and not (_routine(line) or STAMP.search(line.text) or LOCATION.search(line.text))
 
 
 def _complains(line: Line) -> bool:
@@ -86,7 +102,13 @@ def _complains(line: Line) -> bool:
 
 
 def _routine(line: Line) -> bool:
-    if line.kind <= Kind.CHATTER or _complains(line):
+    if line.kind == Kind.CHATTER:
+        return not _SETTING.match(line.text)
+    if line.kind < Kind.CHATTER or _complains(line):
         return True
+    return bool(_QUIET_LEVEL.search(line.text, 0, 200) and STAMP.search(line.text, 0, 200))
+
+
+def _timed(line: Line) -> bool:
     stamp = STAMP.search(line.text, 0, 200)
     return bool(stamp and (_RECORD.search(line.text) or (stamp.start() < 8 and line.text.count(b" ") > 3)))

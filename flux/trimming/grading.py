@@ -42,7 +42,7 @@ _NOTABLE_WORDS = _words(
 _SUSPECT_WORDS = _ERROR_WORDS | _WARNING_WORDS | _NOTABLE_WORDS
 TELLING_WORDS = _SUSPECT_WORDS | _words(  # every word that a pattern below depends on
     "actual bail caused debug definition dumped false found got info line memory nil no none null ok pass passed race "
-    "received such trace uninitialised want without"
+    "received such trace uninitialised want wanted without"
 )
 
 STAMP = re.compile(
@@ -54,6 +54,7 @@ _TOOK = r"(?: +[(\[]? {0,2}[\d.]+ ?(?:%|[mµn]*s|sec)[)\]]?)?$"
 _PASSING_START = _any_of(
     r"\s*+(?:\[[^\]]{1,20}\] +){0,2}(?:✓|✔|√|✅|ok +\d|ok \s|\(pass\)|\[ *(?:OK|ok|pass(?:ed)?) *\])",
     r"\s*+(?:\[[^\]]{1,20}\] +){0,2}(?:(?:--- |\[ *)?PASS(?:ED)?\b|Passed \S+ \[)",
+    r"(?:\[INFO\] )?Tests run: \d+, Failures: 0, Errors: 0, Skipped: 0, Time elapsed",
     r'\{.{0,60}"Action":"(?:pass|run|output".*"Output":" *(?:=== |--- PASS))',
 )
 _PASSING_END = _any_of(
@@ -108,7 +109,10 @@ _FRAME = _any_of(
     r'\s*+(?:File "[^"]+", line \d|#\d+ +0x|\S++(?<=\d:) in \S+$|(?:# |from )?\S+:\d+:in )',
     r"\s++at \S.*[)\d]$",
 )
-_VALUE = re.compile(rb"[\s#]*(?i:expected|received|actual|got|want|left|right|but was|which is)(?: \w+)? ?:")
+_SIDE = r"(?i:expected|received|actual|got|want(?:ed)?|left|right|but was|which is)(?: \w+)? ?:"
+_VALUE = _any_of(rf"[\s#]*{_SIDE}")
+LABEL = _any_of(rf"[\s#]*+\b{_SIDE}\s*$")  # its value is on the lines below
+CAPTURED = _any_of(r"-+ Captured .* -+\s*$", r"---- \S+ stdout ----", r"Std(?:out|err):\s*$")
 _NOTHING_WRONG = re.compile(
     rb"\b(?:(?:0|no|without) (?:tests? )?(?:err|fail|warn|vuln)\w*"
     rb"""|(?:err|fail|warn|exception)\w*"?(?: ?[=:] *| +)(?:0(?![\dx])(?! [a-z])|null|none|<?nil|false|""|\[\]))"""

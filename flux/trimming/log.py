@@ -4,7 +4,7 @@ from flux.trimming import genre
 from flux.trimming.grading import Kind
 from flux.trimming.hints import Hint
 from flux.trimming.lines import Line
-from flux.trimming.noise import drop_noise
+from flux.trimming.noise import drop_noise, drop_refrain, drop_runs_of_passes
 from flux.trimming.recording import Artifact
 from flux.trimming.report import report
 from flux.trimming.screen import Screen
@@ -30,15 +30,27 @@ class Log:
         fits = size <= limit
         binary = self._screen.had_binary
         if not binary:
-            if hint == "data" and not genre.mostly_routine(lines):
+            if hint == "data" and not genre.may_be_log(lines):
                 return False
             if genre.is_document(lines) and (fits or hint == "data" or not genre.has_complaint(lines)):
                 return False
-            if not genre.is_log(lines):
-                return self._screen.erased > size // 10 if fits else self._trim_cautiously()
-        drop_noise(lines)
+            if not (fits or genre.may_be_log(lines) or genre.has_diagnostic(lines) or genre.is_log(lines)):
+                return self._trim_cautiously()
+        if binary or not fits:
+            drop_noise(lines)
+            return True
+        if hint == "chained":
+            drop_runs_of_passes(lines)
+        elif genre.is_log(lines):
+            drop_noise(lines)
+        elif genre.has_diagnostic(lines):
+            drop_noise(lines, maybe_data=True)
+        else:
+            drop_refrain(lines)
+            if not any(line.dropped for line in lines):
+                return self._screen.erased > size // 10
         left = sum(len(line.text) + 1 for line in lines if line.dropped is None)
-        return not fits or left < _WORTH_IT * size or binary
+        return left < _WORTH_IT * size
 
     def _trim_cautiously(self) -> bool:
         """Too long to pass on, and neither clearly data nor clearly a log: show how it starts and ends as well."""

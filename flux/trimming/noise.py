@@ -2,11 +2,13 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from itertools import groupby, pairwise, takewhile
 from operator import attrgetter
 
+from flux.trimming import bodies
 from flux.trimming.families import families
-from flux.trimming.grading import CHANGE, LOCATION, STAMP, Kind
+from flux.trimming.grading import CHANGE, LOCATION, STAMP, Kind, grade
 from flux.trimming.lines import Line
 
 REACH = 12  # lines this close to a diagnostic may belong to it
@@ -20,9 +22,13 @@ _LIBRARY = re.compile(
 _SYSTEM_HEADER = re.compile(rb"(?:In file included from | +from )?(?:/\S*/include/c\+\+|\S*/usr/include)/")
 _OWN_MESSAGE = re.compile(rb": (?:fatal error|error|warning)")
 _EXCERPT = re.compile(rb"\s*(?:\d+ +)?\|")
+_GO_EVENT = re.compile(rb"(?:=== (RUN|CONT|NAME|PAUSE)| *--- (PASS|FAIL|SKIP):) +(\S*)")
+_GO_LOG = re.compile(rb" {4}\w+\.go:\d+: | {8}")
+_SENTENCE = re.compile(rb"[A-Za-z]+ [a-z]+ [a-z]+")
 
 
-def drop_noise(lines: list[Line]) -> None:
+def drop_noise(lines: list[Line], *, maybe_data: bool = False) -> None:
+    """With `maybe_data`, lines are not dropped for being alike, since the rows of a table are too."""
     reasons = {Kind.BINARY: "binary", Kind.PROGRESS: "progress"}
     if sum(line.kind == Kind.PASSING for line in lines) > 4:
         reasons[Kind.PASSING] = "passing"
@@ -30,16 +36,35 @@ def drop_noise(lines: list[Line]) -> None:
         line.dropped = reasons.get(line.kind)
     _drop_fragments(lines)
     _drop_unmarked_passes(lines)
+    _drop_logs_of_passes(lines)
     _drop_group_titles(lines)
-    _drop_similar(lines)
+    if maybe_data:
+        drop_refrain(lines)
+    else:
+        _drop_similar(lines)
+    _keep(bodies.details(lines))
     _drop_library_frames(lines)
     _keep_landmarks(lines)
     drop_stray_blanks(lines)
-    _drop_echoes(lines)
-    for line in [line for line in lines[-20:] if line.kind != Kind.BLANK][-2:]:
-        if line.dropped != "binary":
-            line.dropped = None
+    _drop_echoes(lines, maybe_data)
+    _keep(bodies.values(lines))
+    _keep([line for line in lines[-20:] if line.kind != Kind.BLANK][-2:])
     drop_stray_blanks(lines)
+
+
+def drop_runs_of_passes(lines: list[Line]) -> None:
+    for passing, group in groupby(lines, lambda line: line.kind in (Kind.PASSING, Kind.PROGRESS)):
+        if passing and len(run := list(group)) >= 10:
+            for line in run:
+                line.dropped = "passing"
+
+
+def drop_refrain(lines: list[Line]) -> None:
+    """One sentence, said over and over for most of the output."""
+    for text, group in groupby(lines, attrgetter("text")):
+        if len(run := list(group)) >= max(30, len(lines) // 2) and _SENTENCE.search(text):
+            for line in run[1:]:
+                line.dropped = "repeated"
 
 
 def drop_stray_blanks(lines: list[Line]) -> None:
@@ -50,6 +75,12 @@ def drop_stray_blanks(lines: list[Line]) -> None:
             blanks = blanks + 1 if line.kind == Kind.BLANK else 0
             if blanks and line.dropped is None and (before.dropped is not None or blanks > 3):
                 line.dropped = "binary" if before.dropped == "binary" else ""
+
+
+def _keep(lines: Iterable[Line]) -> None:
+    for line in lines:
+        if line.dropped != "binary":
+            line.dropped = None
 
 
 def _drop_fragments(lines: list[Line]) -> None:
@@ -65,6 +96,32 @@ def _drop_unmarked_passes(lines: list[Line]) -> None:
     if re.search(rb"\n\d+ examples, \d+ failures?(?!.*outside)", b"\n".join(line.text for line in lines[-300:])):
         for line in takewhile(lambda line: not line.text.startswith((b"Failure", b"Pending:", b"Finished")), lines):
             if re.fullmatch(rb"(?:  )+[\w#.][^:()]*", line.text) and not LOCATION.search(line.text):
+                line.kind, line.dropped = Kind.PASSING, "passing"
+
+
+def _drop_logs_of_passes(lines: list[Line]) -> None:
+    """`go test -v` prints what passing tests log just as it prints failures.
+
+    Where few tests log, or one logs a lot, someone probably wants to read it.
+    """
+    logs: dict[bytes, list[Line]] = {}
+    passed: list[list[Line]] = []
+    log = None
+    for before, line in pairwise(lines[:1] + lines):
+        if event := _GO_EVENT.match(line.text):
+            step, verdict, test = event.groups()
+            if step == b"RUN":
+                logs[test] = []
+            elif verdict and 0 < len(finished := logs.pop(test, [])) <= 5 and verdict == b"PASS":
+                passed.append(finished)
+            log = logs.get(test)
+        elif before.number + 1 != line.number:
+            log = None
+        elif log is not None and _GO_LOG.match(line.text):
+            log.append(line)
+    for log in passed if len(passed) >= 20 else ():
+        if not any(line.unheld or grade(_GO_LOG.sub(b"", line.text, 1)) > Kind.PLAIN for line in log):
+            for line in log:
                 line.kind, line.dropped = Kind.PASSING, "passing"
 
 
@@ -155,7 +212,7 @@ def _keep_landmarks(lines: list[Line]) -> None:
                 before.dropped = None
 
 
-def _drop_echoes(lines: list[Line]) -> None:
+def _drop_echoes(lines: list[Line], maybe_data: bool) -> None:
     """Passages that were already shown, word for word but for the time.
 
     A short one between lines that stay is kept, since it says that this test failed in the same way as that one.
@@ -175,6 +232,8 @@ def _drop_echoes(lines: list[Line]) -> None:
         seen.update(texts)
         for echo, members in groupby(zip(echoes, island, strict=True), lambda pair: pair[0]):
             passage = [line for _, line in members]
+            if maybe_data and all(line.kind < Kind.PLACE for line in passage):
+                continue
             if echo and ((whole and all(echoes)) or sum(len(line.text) + 1 for line in passage) > 250):
                 for line in passage:
                     line.dropped = "repeated"

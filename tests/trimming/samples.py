@@ -1,5 +1,7 @@
 """Made-up noise and diagnostics in the manner of common tools, for the tests and the benchmark."""
 
+LIMIT = 30_000
+PASSES = "".join(f"test_error_{n} (suite.Case) ... ok\n" for n in range(400))
 SYLLABLES = [consonant + vowel for consonant in "bgjklmpqrstvxz" for vowel in "aiou"]
 PROSE = "the a of to worker queue page batch table index shard node reply token sent moved opened closed for in"
 

@@ -12,28 +12,10 @@ import pytest
 from flux.trimming.capture import Capture
 from tests.support.cli import SHARED
 from tests.support.fuzzing import EFFORT
-from tests.trimming.samples import DIAGNOSTICS, NOISE, word
+from tests.trimming.samples import DIAGNOSTICS, LIMIT, NOISE, PASSES, word
 
-LIMIT = 30_000
 ROUNDS = 60 * EFFORT
-PASSES = "".join(f"test_error_{n} (suite.Case) ... ok\n" for n in range(400))
 GAP = re.compile(r"\[… [^\]]*?(?:: (\d+)(?:-(\d+))?|, not saved)\]")
-
-
-@pytest.fixture
-def capture(tmp_path):
-    def run(output, command="make test", *, trim=True, limit=LIMIT, chunk=65536, folder=tmp_path / "artifacts"):
-        data = output.encode() if isinstance(output, str) else output
-        taken = Capture(command, folder, trim=trim, limit=limit)
-        for start in range(0, len(data), chunk):
-            taken.feed(data[start : start + chunk])
-        result = taken.finish()
-        assert result.size == len(data)
-        assert result.lines == len(data.split(b"\n")) - (data[-1:] in b"\n")
-        assert len(result.text.replace("\ufffd", "?").encode()) <= limit
-        return result
-
-    return run
 
 
 def noise(kind, number, seed=0):
@@ -101,6 +83,10 @@ def test_a_real_test_run(capture, tmp_path):
     assert_gaps_lead_to_the_next_line(result)
 
 
+def timed(row):
+    return "".join(row.format(n=n, at=f"2026-03-01 10:{n % 60:02}:00") + "\n" for n in range(300))
+
+
 ROWS = [{"id": n, "level": "error", "at": "2026-03-01 10:00:00"} for n in range(200)]
 DATA = {
     "short": PASSES[:2000] + "\x1b[31m\r\n",
@@ -108,6 +94,18 @@ DATA = {
     "JSON on one line": json.dumps(ROWS),
     "JSON lines": "".join(f'{{"id": {n}, "name": "user{n}"}}\n' for n in range(400)),
     "CSV": "at,level,text\r\n" + "2026-03-01 10:00:00,INFO,loaded\r\n" * 400,
+    "CSV with digits in its header": "at,level,p95,2026\n" + timed("{at},INFO,handled batch {n} of 200,{n}"),
+    "CSV with no header": timed("{at},Card payment to shop,{n}"),
+    "quoted CSV with no header": timed('"{at}","INFO","handled batch {n} of 200"'),
+    "rows with bars": "at|host|value\n" + timed("{at}|web {n} eu west|{n}"),
+    "metrics": "time  cpu  mem\n" + timed("{at}  {n}   {n}  17"),
+    "chat records": timed('{{"sent": "{at}", "user": "u{n}", "message": "see page {n}"}}'),
+    "YAML": timed("- name: job{n}\n  level: info\n  created: {n}"),
+    "rows after a warning": "WARNING: cache is stale\n" + timed("({n}, 'user{n}', 37)"),
+    "rows after a located warning": "/app/q.py:3: DeprecationWarning: old\n" + timed("({n}, 'user{n}', 37)"),
+    "packages before a warning": timed("package{n}         1.{n}.0") + "WARNING: You are using pip version 21.1\n",
+    "equal rows after a warning": "WARNING: singular\n" + "0 0 0 0 0 0 0 0\n" * 400,
+    "rows and a count": timed("({n}, 'user{n}', 37)") + "300 rows, 0 errors\n",
     "table": "".join(f"{n:6} {n * n:9}\n" for n in range(900)),
     "diff": "--- a\n+++ b\n@@ -1,400 +1,0 @@\n" + "-error: gone\n" * 400,
     "source": "".join(f"def f{n}():\n    raise ValueError('failed')\n\n" for n in range(300)),
@@ -132,6 +130,13 @@ def test_data_passes_unchanged_whatever_prints_it(capture, kind):
         "cat notes; make test",
         "sudo bash -c 'cat run.log'",
         "find . -name '*.log' | xargs cat",
+        "find . -name '*.log' | xargs -I {} cat {}",
+        "find . -name '*.log' -exec cat {} +",
+        "grep ok run.log; make test",
+        "# let's look\ncat run.log",
+        "cat run.log # don't trim; it's short",
+        "echo '#' a#b \"it's # here\"; cat run.log",
+        "cat $'it\\'s.log'",
         "for f in *.log; do\n  cat $f\ndone",
     ],
 )
@@ -147,11 +152,34 @@ def test_what_was_asked_for_passes_unchanged(capture, command):
         "cat > t.py <<'EOF'\ncat it's\nEOF\npython t.py",
         "sed -i s/a/b/ x.py && pytest -k 'cat or sort'",
         "cat input | ./run",
-        "echo 'unbalanced",
+        "# don't cat it\nmake test",
+        "ls -d s && python3 -m unittest -v",
+        "python3 -m unittest -v; git status --short",
     ],
 )
 def test_logs_are_trimmed_through_pipes_and_chains(capture, command):
     assert len(capture(PASSES, command).text) < 400
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "find s -name '*.c' -exec gcc -c {} +",
+        "find s -execdir gcc -c {} \\;",
+        "find s -exec gcc -c {} + -exec ls {} +",
+        "fd -e c -x gcc -c",
+        "find s -print0 | xargs -0 -n 1 gcc -c",
+    ],
+)
+def test_a_tool_run_on_found_files_is_not_a_listing(capture, command):
+    output = "".join(f"s/f{n}.c:1:9: warning: unused variable\n" for n in range(2000)) + "s/g.c:1:1: error: nope\n"
+    assert "error: nope" in capture(output, command).text
+
+
+def test_a_listing_beside_a_test_run_stays_whole(capture):
+    listing = "".join(f"?? build/part{n}.o\n" for n in range(200))
+    result = capture(PASSES + listing, "make test; git status --short")
+    assert result.text.startswith(f"[… 400 passing lines: 1-400]\n{listing}")
 
 
 def test_a_log_file_past_the_limit_keeps_its_errors(capture):
