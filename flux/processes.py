@@ -29,6 +29,7 @@ _mutex = threading.Lock()
 def spawn(command: Sequence[str], **options: Any) -> Process:
     """Start a process with no terminal, out of reach of Ctrl-C. `options` go to Popen."""
     with interrupts.held():
+        watch()  # the watcher starts first, so that the process is unwatched only for an instant
         process: Process = subprocess.Popen(command, start_new_session=True, **options)
         watch(process)
     return process

@@ -2,6 +2,7 @@ import base64
 import os
 import re
 import shutil
+import subprocess
 import time
 from pathlib import Path
 
@@ -194,9 +195,9 @@ def test_a_background_server_lives_until_flux_ends(flux, use):
 
 
 def test_commands_end_when_flux_is_killed(flux, serve):
-    serve(call("bash", command="sleep 100 & echo $! > pid.tmp; mv pid.tmp pid; wait"))
-    process = flux.spawn("-p", "go", "--mode", "yolo", stdin=None)
-    wait_until((flux.project / "pid").exists)
+    serve(call("bash", command="sleep 100 & echo $! > pid; echo started; wait"))
+    process = flux.spawn("-p", "go", "--mode", "yolo", "--json", stdin=subprocess.DEVNULL)
+    assert any(b"tool_output" in line for line in process.stdout)
     process.kill()
     wait_until(lambda: not alive((flux.project / "pid").read_text().strip()))
 
