@@ -17,6 +17,7 @@ Mode = Literal["plan", "ask", "edit", "yolo"]
 MODES: tuple[Mode, ...] = typing.get_args(Mode)
 Warming = Literal["off", "streaming", "idle"]  # from least to most
 Level = Literal["default", "off", "minimal", "low", "medium", "high", "xhigh", "max"]
+LEVELS: tuple[str, ...] = typing.get_args(Level)
 
 _VARIABLES = {"FLUX_MODEL": "model", "FLUX_MODE": "agent.mode"}
 

@@ -3,11 +3,20 @@
 import os
 from pathlib import Path
 
+from flux.errors import FluxError
+
 DATA = Path(__file__).parent / "data"
 
 
 def home() -> Path:
     return Path(os.path.abspath(os.path.expanduser(os.environ.get("FLUX_HOME") or "~/.flux")))
+
+
+def cwd() -> Path:
+    try:
+        return Path.cwd()
+    except OSError:
+        raise FluxError("The working directory is gone. Change to one that exists.") from None
 
 
 def history() -> Path:

@@ -1,7 +1,6 @@
 """Sending a request until it is answered: the budget, retries, and the ledger."""
 
 import time
-from collections.abc import Callable
 
 from flux.agent import ledger
 from flux.agent.agent import Agent
@@ -37,7 +36,7 @@ def ask_model(agent: Agent, model: Model, request: Request, purpose: Purpose, si
         emit(Waiting(listener.label))
         listener.restart()
         try:
-            return _attempt(agent, model, request, purpose, size, listener.reply, listener.hear)
+            return _attempt(agent, model, request, purpose, size, listener)
         except ProviderError as error:
             attempt, backoff = next(waits, (0, 0))
             if not (error.retryable and attempt):
@@ -50,21 +49,15 @@ def ask_model(agent: Agent, model: Model, request: Request, purpose: Purpose, si
             time.sleep(wait)
 
 
-def _attempt(
-    agent: Agent,
-    model: Model,
-    request: Request,
-    purpose: Purpose,
-    size: int,
-    reply: Reply,
-    hear: Callable[[TextDelta | ThinkingDelta], None],
-) -> Reply:
+def _attempt(agent: Agent, model: Model, request: Request, purpose: Purpose, size: int, listener: Listener) -> Reply:
     from flux.providers import client
 
-    sent, refused = time.time(), False
+    reply, sent, refused = listener.reply, time.time(), False
     try:
         agent.sending = purpose == "agent"
-        client.send(model, request, reply, thinking=agent.thinking, cache_key=agent.state.header.lineage, on_delta=hear)
+        client.send(
+            model, request, reply, thinking=agent.thinking, cache_key=agent.state.header.lineage, on_delta=listener.hear
+        )
     except Exception:
         refused = not reply.accepted
         raise

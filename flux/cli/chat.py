@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
-from flux import __version__, interrupts
+from flux import __version__, interrupts, paths
 from flux.agent import opening
 from flux.agent.agent import Agent, Frontend
 from flux.agent.opening import Flags
@@ -90,10 +90,7 @@ def _terminal(options: Options) -> int:
 
 
 def _open(options: Options, front: Frontend) -> Agent:
-    try:
-        cwd = Path.cwd()
-    except OSError:
-        raise FluxError("The current directory no longer exists. Change to one that does.") from None
+    cwd = paths.cwd()
     if path := _chosen(options, cwd, front):
         return opening.resume(path, cwd, options.flags, front)
     if options.worktree is not None:

@@ -4,7 +4,6 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Literal
 
 import click
@@ -66,7 +65,7 @@ def _programs() -> Iterator[Finding]:
 
 
 def _config() -> config.Config:
-    return config.load(identity.identify(Path.cwd()).tree)
+    return config.load(identity.identify(paths.cwd()).tree)
 
 
 def _settings() -> Iterator[Finding]:

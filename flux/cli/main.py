@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from flux import __version__
+from flux import __version__, config
 
 _SUBCOMMANDS = {
     "sessions": "sessions:sessions",
@@ -54,8 +54,8 @@ def _optional(*names: str, **settings: Any) -> Callable[[Callable[..., None]], C
     return click.option(*names, is_flag=False, flag_value="", **settings)
 
 
-_LEVELS = click.Choice(["default", "off", "minimal", "low", "medium", "high", "xhigh", "max"], case_sensitive=False)
-_MODES = click.Choice(["plan", "ask", "edit", "yolo"], case_sensitive=False)
+_LEVELS = click.Choice(config.LEVELS, case_sensitive=False)
+_MODES = click.Choice(config.MODES, case_sensitive=False)
 
 
 @click.group(

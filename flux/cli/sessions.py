@@ -116,8 +116,8 @@ def export_(prefix: str, path: str | None, as_json: bool) -> None:
     if path == "-":
         show([export.markdown(state).removesuffix("\n")])
         return
-    written = export.export(state, path, _cwd(), _ask)
-    _report(summary, as_json, f"Exported to {paths.display(written, _cwd())}", path=str(written))
+    written = export.export(state, path, paths.cwd(), _ask)
+    _report(summary, as_json, f"Exported to {paths.display(written, paths.cwd())}", path=str(written))
 
 
 @sessions.command("rename")
@@ -182,15 +182,8 @@ def _columns() -> int:
     return (os.get_terminal_size(sys.stdout.fileno()).columns or 80) if sys.stdout.isatty() else 300
 
 
-def _cwd() -> Path:
-    try:
-        return Path(os.getcwd())
-    except OSError:
-        raise FluxError("The working directory is gone. Change to one that exists.") from None
-
-
 def _project() -> str:
-    return identify(_cwd()).id
+    return identify(paths.cwd()).id
 
 
 def _load(path: Path) -> tuple[State, Summary]:

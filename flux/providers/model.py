@@ -2,12 +2,13 @@
 
 from msgspec import Struct
 
+from flux import config
 from flux.messages import Price
 from flux.providers import claude
 from flux.providers.listing import Interleaved, Listing
 from flux.providers.provider import Api, Provider
 
-LEVELS = ("off", "minimal", "low", "medium", "high", "xhigh", "max")
+LEVELS = config.LEVELS[1:]  # from least to most, without "default"
 DEFAULT_WINDOW = 128_000
 DEFAULT_OUTPUT = 16_384
 _HOUR = 3600
