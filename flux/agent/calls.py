@@ -41,7 +41,7 @@ def run_call(agent: Agent, call: Call, tools: dict[str, Tool], room: int) -> Res
         agent.session.progress(text, call.id)
         emit(ToolOutput(call.id, text))
 
-    plan, began, unseen_diff, interrupted = None, False, "", False
+    plan, began, unseen_diff = None, False, ""
     try:
         plan = _tool(call, tools).plan(_arguments(call), workspace(agent, room, progress))
         emit(ToolStarted(call.id, call.name, plan.summary))
@@ -50,22 +50,20 @@ def run_call(agent: Agent, call: Call, tools: dict[str, Tool], room: int) -> Res
             began = True
             outcome = plan.run()
         unseen_diff = "" if asked else plan.action.diff
-        interrupted = bool(outcome.result.command) and outcome.result.text.endswith(INTERRUPTED)
     except (ToolError, FluxError, OSError) as error:
         message = f"{error.filename or call.name}: {error.strerror}" if isinstance(error, OSError) else str(error)
         said = error.said if isinstance(error, _Refused) else ""
         outcome = Outcome(Result("", ends(message, 20_000), is_error=True, said=said), message.partition("\n")[0])
     except KeyboardInterrupt:
-        interrupted = True
         text = f"{INTERRUPTED} {'Its outcome is unknown.' if began else 'It was not run.'}"
-        outcome = Outcome(Result("", text, is_error=True), INTERRUPTED)
+        outcome = Outcome(Result("", text, is_error=True), INTERRUPTED, interrupted=True)
     result = outcome.result
     result.call_id = call.id
     agent.session.append(result)
     if plan is None:
         emit(ToolStarted(call.id, call.name, ""))
     emit(ToolEnded(call.id, call.name, result.text, result.is_error, outcome.brief, unseen_diff))
-    if interrupted:
+    if outcome.interrupted:
         raise KeyboardInterrupt
     return result
 

@@ -57,6 +57,7 @@ def execute(command: str, timeout: float, workspace: Workspace) -> Outcome:
     result.text += ("\n" if notes and result.text[-1:] not in "\n" else "") + "\n".join(notes)
     result.command, result.exit_code, result.is_error = command, ending.code, ending.code != 0
     outcome.brief = "\n".join(filter(None, [outcome.brief, *(note for note in notes if note != "[exit code 0]")]))
+    outcome.interrupted = ending.interrupted
     return outcome
 
 

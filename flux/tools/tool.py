@@ -51,6 +51,7 @@ class Workspace(Struct):
 class Outcome(Struct):
     result: Result  # the caller fills in `call_id`
     brief: str  # for the user
+    interrupted: bool = False  # by Ctrl-C, which ends the turn once the result is logged
 
 
 class Plan(Struct):

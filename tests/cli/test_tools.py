@@ -242,3 +242,7 @@ def test_odd_glob_patterns(flux, use):
     told = use(*(call("glob", pattern=pattern) for pattern in patterns))
     assert told[:3] == ["app/[user-id]/page.tsx\n", "a1.c\nb2.h\n", "b2.h\n"]
     assert all("not valid" in text for text in told[3:])
+
+
+def test_output_that_reads_like_an_interruption_is_only_text(use):
+    assert use(call("bash", command="printf '[interrupted by the user]'")) == ["[interrupted by the user]"]
